@@ -18,6 +18,7 @@ import metabn as mb
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 CASES, YES_NO, ON = 60_000, ["yes", "no"], {"P": {"on": 1.5}, "N": 1}
+RANKED = (2 * ndtr(0.25 / 0.3) - 1) / (ndtr(0.75 / 0.3) - ndtr(-0.25 / 0.3))
 
 
 def chance(p):
@@ -49,6 +50,11 @@ FAMILIES = {
             leak={"yes": 0.1},
         ),
         lambda on, n, rng: np.where(on[:, None], [0.55, 0.27, 0.18], [0.1, 0, 0.9]),
+    ),
+    "at-least": (mb.AtLeast(1, {"P": "on"}), lambda on, n, rng: chance(1.0 * on)),
+    "ranked": (
+        mb.Ranked({"P": 1}, 0.3, states=YES_NO),
+        lambda on, n, rng: chance(np.where(on, RANKED, 1 - RANKED)),
     ),
     "function": (
         mb.Function(function, parents=["P"], states=YES_NO),
@@ -82,11 +88,19 @@ FAMILIES = {
         lambda on, n, rng: rng.normal(1.5 * on + n - on * np.maximum(-n, 0)),
     ),
     "linear": (mb.Equation("Normal(1.5 * P + N, 1)"), lambda on, n, rng: rng.normal(1.5 * on + n)),
+    "pert": (
+        mb.Equation("PERT(-3, 2 * P, 5)"),
+        lambda on, n, rng: 8 * rng.beta(2.5 + on, 3.5 - on) - 3,
+    ),
+    "percentiles": (
+        mb.Equation("Percentiles({50: 1.5 * P, 84.134: 1.5 * P + 1})"),
+        lambda on, n, rng: rng.normal(1.5 * on),
+    ),
     "curved": (mb.Equation("Normal(P + abs(N), 1)"), lambda on, n, rng: rng.normal(on + abs(n))),
 }
 LEVELS = ["plain", "candidate", "context"]
 OURS_ALONE = {"skewed", "piled", "hurdle", "terms"}  # no other format has them
-CONTINUOUS = {"gaussian", "linear", "curved"} | OURS_ALONE
+CONTINUOUS = {"gaussian", "linear", "curved", "pert", "percentiles"} | OURS_ALONE
 HYBRID = CONTINUOUS | {"logit", "probit", "softmax", "test"}
 INEXACT = HYBRID - {"gaussian", "linear", "skewed"}
 
@@ -245,7 +259,7 @@ def test_fitting(w, share):
     gappy = rows.mask(np.random.default_rng(0).random(rows.shape) < share)
     shuffled = rows.assign(X=rows["X"].to_numpy()[::-1])  # in which X depends on nothing
     start = w.net if share or w.family == "test" else mb.fit(w.net, shuffled)
-    if not share and w.family != "test" and w.net["X"].free_parameters:
+    if not share and w.family not in ("test", "at-least", "pert") and w.net["X"].free_parameters:
         assert start.log_likelihood(shuffled).mean() > w.net.log_likelihood(shuffled).mean() + 0.01
     fitted = mb.fit(start, gappy, max_iter=4 if share else 50)
     assert all(fitted[n] != each for n, each in w.net.items() if each.free_parameters and n != "Y")
@@ -285,6 +299,11 @@ def test_analyses(w):
             joint.ravel(), base=2
         )
         assert row["information"] == pytest.approx(bits, abs=0.015)
+    if net.states(w.name):
+        causes = {row["variable"]: row for row in mb.importance(net, w.name, seed=0)}
+        forced = (w.cases[w.name][w.cases["P"] == "on"] == "yes").mean()
+        assert causes["P"]["on"] == pytest.approx(forced, abs=0.015)
+    assert mb.compare(net, {"seen": given}, "P", seed=0).value("seen", "P", "on") == w.answer
     bet = {"Bet": mb.Decision(YES_NO), "Win": mb.Utility([[1, 0], [-1, -1]], parents=["Bet", "P"])}
     if w.level != "context":
         diagram = mb.Network({**net, **bet})

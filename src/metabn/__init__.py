@@ -6,9 +6,12 @@ The examples in `help()` assume `import metabn as mb`.
 0.4887
 """
 
-lazy from metabn.analysis.derivatives import sensitivity as sensitivity
+lazy from metabn.analysis.comparison import compare as compare
 lazy from metabn.analysis.explanation import explain as explain
+lazy from metabn.analysis.fault_trees.cut_sets import cut_sets as cut_sets
+lazy from metabn.analysis.fault_trees.importance import importance as importance
 lazy from metabn.analysis.information import next_test as next_test
+lazy from metabn.analysis.sensitivity.asking import sensitivity as sensitivity
 lazy from metabn.assessment.assessing import assess as assess
 lazy from metabn.causes.counterfactuals.asking import counterfactual as counterfactual
 lazy from metabn.causes.effects.asking import effect as effect
@@ -69,9 +72,11 @@ lazy from metabn.model.families.noisy import (
     NoisyMax as NoisyMax,
     NoisyOr as NoisyOr,
 )
+lazy from metabn.model.families.ranked import Ranked as Ranked
 lazy from metabn.model.families.switch import Switch as Switch
 lazy from metabn.model.families.table import Table as Table
 lazy from metabn.model.families.utility import Utility as Utility
+lazy from metabn.model.families.voting import AtLeast as AtLeast
 lazy from metabn.model.parts.regression import Regression as Regression
 lazy from metabn.model.scale import Scale as Scale
 lazy from metabn.model.states import States as States

@@ -36,6 +36,8 @@ lazy from metabn.results.intervals import checked_level
 
 Targets = str | Iterable[str]
 
+_KEPT = ("memory", "title", "note", "_labels", "scenarios", "recall", "original", "toml", "origin")
+
 
 class Network(Displayed, Mapping[str, Distribution]):
     """A read-only mapping from each variable to its distribution, checked whole when built.
@@ -44,6 +46,7 @@ class Network(Displayed, Mapping[str, Distribution]):
         distributions: Each variable's name, with its distribution given its parents.
         title: For people, like `note` and the `labels` of variables. All three are saved.
         scenarios: Named sets of findings, which are saved too.
+        recall: If false, each decision sees only what it `knows`.
 
     >>> mb.Network({"Rain": mb.Table({"yes": 0.2, "no": 0.8})}, title="Weather")
     <Network 'Weather' of 1 variables>
@@ -53,6 +56,7 @@ class Network(Displayed, Mapping[str, Distribution]):
     report: Any = None  # how `fit` or `learn` arrived at it
     original: Any = None  # the GeNIe, Hugin or Netica file that it came from
     origin = Origin()  # what its data left open about causes
+    recall = True
     toml: str = ""  # the text that it came from, for the sake of its comments
 
     def __init__(
@@ -63,8 +67,10 @@ class Network(Displayed, Mapping[str, Distribution]):
         note: str = "",
         labels: Mapping[str, Label] | None = None,
         scenarios: Mapping[str, Findings] | None = None,
+        recall: bool = True,
     ) -> None:
         self.model = model = Model(distributions)
+        self.recall = bool(recall)
         self.scenarios = checked_scenarios(model, scenarios or {})
         self.memory = default_memory()
         if model.cycles:
@@ -478,8 +484,7 @@ class Network(Displayed, Mapping[str, Distribution]):
     def flat(self, model: Model) -> Network:
         """The same, as an ordinary network with no levels."""
         plain = object.__new__(Network)
-        kept = ("memory", "title", "note", "_labels", "scenarios", "original", "toml", "origin")
-        vars(plain).update({key: getattr(self, key) for key in kept})
+        vars(plain).update({key: getattr(self, key) for key in _KEPT})
         return plain.with_model(model)
 
     def with_answers(self, answers: Answers) -> Self:

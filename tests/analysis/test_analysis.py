@@ -1,68 +1,20 @@
 import json
-from copy import deepcopy
 from math import log2, prod
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 
 import metabn as mb
 from oracle import close
+from questions import random_case, with_value
 from randomness import (
     binary,
     grid,
-    random_gate,
-    random_metanetwork,
-    random_network,
-    random_question,
-    random_table,
     rngs,
 )
 
 BURGLARY, CALLS = mb.example("burglary"), {"JohnCalls": "yes", "MaryCalls": "yes"}
-
-
-def random_case(rng):
-    """(network, oracle, target, findings that are possible)."""
-    family = [random_table, random_gate][rng.integers(2)]
-    if rng.random() < 0.5:
-        net, oracle = random_metanetwork(rng, 2, family)
-    else:
-        net, oracle = random_network(rng, 5, (2, 2, 3), family)
-    (target, *_), findings, _ = random_question(rng, net)
-    assume(net.probability(findings) > 0)
-    return net, oracle, target, findings
-
-
-def moved(row, code, value):
-    others = np.arange(len(row)) != code
-    shares = row * others if (row * others).any() else others * 1.0
-    return shares / shares.sum() * (1 - value) + ~others * value
-
-
-def with_value(net, node, entry, value):
-    """The distribution with one parameter set, or None if the entry is not one of its own."""
-    if isinstance(node, mb.Switch):
-        wanted = [entry["candidate"].get(name, "").split(" or ") for name in node.selector]
-        keys = {(k if isinstance(k, tuple) else (k,)): each for k, each in node.candidates.items()}
-        old = next(v for k, v in keys.items() if all(map(list.__contains__, wanted, k)))
-        new = with_value(net, old, entry, value)
-        return mb.Switch(node.selector, {k: new if v is old else v for k, v in keys.items()})
-    code = node.states.index(entry["state"])
-    if isinstance(node, mb.Table):
-        rows, at = node.array.copy(), tuple(net.states(p).index(s) for p, s in entry["row"].items())
-        rows[at] = moved(rows[at], code, value)
-        return mb.Table(rows, states=node.states, parents=node.parents)
-    arguments = deepcopy(node.arguments())
-    holder, key = arguments, "leak"
-    for parent, state in entry["row"].items():
-        holder, key = arguments["causes"][parent], state
-    if isinstance(node, mb.NoisyMax):
-        row = np.array([holder[key].get(state, 0.0) for state in node.states])
-        row[-1] = left if (left := 1 - row[:-1].sum()) > 1e-15 else 0
-        value = dict(zip(node.states, moved(row, code, value).tolist(), strict=True))
-    holder[key] = value
-    return type(node)(**arguments)
 
 
 def is_plain(node):
@@ -180,15 +132,17 @@ def test_hybrid_networks():
     net = mb.example("harvest")
     found = mb.sensitivity(net, "Subsidy", {"Cost": 6.0})
     p = 0.48817774
-    assert found[0]["derivative"] == pytest.approx(p * (1 - p) / 0.21)
-    assert found.skipped == ["Harvest", "Cost"]
+    assert found["derivative"][found["parameter"].index("P(Subsidy=yes)")] == pytest.approx(
+        p * (1 - p) / 0.21
+    )
+    assert ({*found["variable"]}, found.skipped) == ({"Subsidy", "Harvest", "Cost"}, [])
     assert mb.explain(net, "Harvest", {"Cost": 6.0})[0]["effect"] == pytest.approx(0.20945781)
     sampled = mb.explain(net, "Subsidy", {"Buys": "yes"}, samples=20_000, seed=0)
     assert (sampled.exact, "sampled" in repr(sampled)) == (False, True)
     assert abs(sampled[0]["effect"] - 0.330083) < 4 * sampled[0]["stderr"]
     bits = {row["variable"]: row["information"] for row in mb.next_test(net, "Subsidy")}
     assert bits["Cost"] > bits["Buys"] > 0.1 > bits["Harvest"] == pytest.approx(0, abs=1e-6)
-    (slope, *_), p = mb.sensitivity(net, "Subsidy", {"Buys": "yes"}), 0.630083
+    (slope, *_), p = mb.sensitivity(net, "Subsidy", {"Buys": "yes"}, among=["Subsidy"]), 0.630083
     assert slope["derivative"] == pytest.approx(p * (1 - p) / 0.21, abs=4 * slope["stderr"])
 
 

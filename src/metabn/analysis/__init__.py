@@ -1,6 +1,6 @@
 """Why an answer is what it is, what to find out next, and how far to trust it.
 
-Each result is a `Ranked` table: it prints readably, `result[0]` is a row, `result["column"]` a
+Each result is a `Ranking` table: it prints readably, `result[0]` is a row, `result["column"]` a
 column, and it has `rows`, `report(most)`, `to_pandas()` and a plain-data `to_dict()`.
 
 `explain` gives an `Explanation`: target, state, prior, answer, conflict, exact, and the columns
@@ -14,7 +14,7 @@ column, and it has `rows`, `report(most)`, `to_pandas()` and a plain-data `to_di
 `next_test` gives a `Tests`: target, entropy (bits), skipped {variable: reason}, and the columns
     variable, information (bits), share (of the entropy), cost, value (information / cost)
 
-`sensitivity` gives a `Sensitivity`: target, state, answer, spread, skipped, and the columns
+`sensitivity` gives a `Sensitivity`: target, state, answer, spread, factor, skipped, and the columns
     parameter   in words, such as "P(Alarm=yes | Burglary=no, Earthquake=no)"
     variable, state, row {parent: state}, candidate {selector: state}
     value, derivative
@@ -22,10 +22,22 @@ column, and it has `rows`, `report(most)`, `to_pandas()` and a plain-data `to_di
     at_low, at_high         the answer at those ends
     low, high               the same two, in order
 `top(n)` gives the first rows without the mirror images of two-state rows, as a tornado wants them.
+For a decision there are also
+    flip_below, flip_above      the nearest values at which another choice is best, or None
+    choice_below, choice_above  that choice, and where it is made
+    stderr_below, stderr_above  of those values
+
+`importance` gives an `Importance`: target, state, answer, skipped, and the columns
+    variable, birnbaum, fussell_vesely, achievement, reduction
+    state       the one that counts as on
+    on, off     the answer with the cause forced each way
+
+`cut_sets` gives a `CutSets`: answer, proven, complete, and the columns
+    events {variable: state}, order, probability, share (of the answer)
+
+`compare` gives a `Comparison`, with the columns scenario, variable, measure, value and stderr.
 """
 
-from metabn.analysis.derivatives import Sensitivity, sensitivity
-from metabn.analysis.explanation import Explanation, explain
-from metabn.analysis.information import Tests, next_test
-
-__all__ = ["Explanation", "Sensitivity", "Tests", "explain", "next_test", "sensitivity"]
+lazy from metabn.analysis.explanation import Explanation as Explanation
+lazy from metabn.analysis.information import Tests as Tests
+lazy from metabn.analysis.sensitivity.result import Sensitivity as Sensitivity

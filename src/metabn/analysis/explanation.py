@@ -9,13 +9,13 @@ from metabn.network import Network
 from metabn.reporting import Report, show, show_probability, with_error
 from metabn.results.continuous import ContinuousPosterior
 from metabn.results.posterior import Posterior, Sampled
-from metabn.results.ranked import MOST_SHOWN, Ranked, Row
+from metabn.results.ranked import MOST_SHOWN, Ranking, Row
 
 _FIELDS = ("finding", "variable", "without", "effect", "alone", "conflict", "stderr")
 _NOISE = 1e-9  # bits of conflict that rounding can make
 
 
-class Explanation(Ranked):
+class Explanation(Ranking):
     """`conflict` is log2 of the findings' probability if they were independent, over the true one.
 
     For a continuous target, `state` is None and the answer is its mean.
@@ -73,6 +73,7 @@ def explain(
     target: str,
     given: Findings | None = None,
     *,
+    do: Findings | None = None,
     state: object = None,
     samples: int | None = None,
     seed: int | None = None,
@@ -81,15 +82,17 @@ def explain(
     """The findings `given`, ranked by how far `target` of `net` would move if each were withdrawn.
 
     The answer is the probability of `state`: by default the first of two, or the most probable of
-    more. Choices for decisions are held fixed. See `query` for `samples`, `seed` and `precision`.
+    more. Choices for decisions, and what `do` sets, are held fixed. See `query` for `samples`,
+    `seed` and `precision`.
 
     >>> mb.explain(mb.example("asia"), "lung", {"smoke": "yes", "xray": "yes"})[0]["finding"]
     'xray=yes'
     """
-    answers, evidence = net.situation(given, None)
+    answers, evidence = net.situation(given, do)
     model, how = answers.model, how_from("auto", samples, seed, precision)
     variable = model.variables[t := model.id(target)]
-    findings = [v for v in evidence.variables if v not in model.decisions]
+    held = [*model.decisions, *answers.forced.known]
+    findings = [v for v in evidence.variables if v not in held]
     posterior, sampled = answers.query(t, evidence, how), []
     if state is not None:
         name: str | None = variable.states[variable.code(state)]
@@ -102,10 +105,10 @@ def explain(
         return mean, found.stderr(name)
 
     def ask(kept: list[int]) -> tuple[float, float]:
-        return read(answers.query(t, evidence.only([*kept, *model.decisions]), how))
+        return read(answers.query(t, evidence.only([*kept, *held]), how))
 
     def bits(kept: list[int]) -> tuple[float, float]:
-        found = answers.log_probability(evidence.only([*kept, *model.decisions]), how)
+        found = answers.log_probability(evidence.only([*kept, *held]), how)
         sampled.append(isinstance(found, Sampled))
         return found / log(2), getattr(found, "stderr", 0.0) / log(2)
 

@@ -18,14 +18,14 @@ from metabn.reporting import Report, percent, show, with_error
 from metabn.results.continuous import ContinuousPosterior
 from metabn.results.mixture import Mixture
 from metabn.results.posterior import Posterior
-from metabn.results.ranked import MOST_SHOWN, Ranked, Row
+from metabn.results.ranked import MOST_SHOWN, Ranking, Row
 
 _FIELDS = ("variable", "information", "share", "cost", "value", "stderr")
 _BINS = 128  # about, that a continuous candidate is cut into
 _NOISE = 1e-14  # bits that rounding can make
 
 
-class Tests(Ranked):
+class Tests(Ranking):
     """`skipped` gives the reason for each variable that could not be rated."""
 
     __test__ = False  # for pytest, where a user's tests import it
@@ -61,6 +61,7 @@ def next_test(
     target: str,
     given: Findings | None = None,
     *,
+    do: Findings | None = None,
     costs: Mapping[str, float] | None = None,
     among: Iterable[str] | None = None,
     samples: int | None = None,
@@ -70,12 +71,12 @@ def next_test(
     """What to observe in `net`, by the information on `target` for each unit of cost.
 
     It rates the variables `among` these, or all that are not `given`. One that `costs` does not
-    list costs 1. See `query` for `samples`, `seed` and `precision`.
+    list costs 1. See `query` for `do`, `samples`, `seed` and `precision`.
 
     >>> mb.next_test(mb.example("asia"), "lung", among=["xray", "dysp"])["variable"]
     ['xray', 'dysp']
     """
-    answers, evidence = net.situation(given, None)
+    answers, evidence = net.situation(given, do)
     model, how = answers.model, how_from("auto", samples, seed, precision)
     t = discrete_target(model, target, "Ranking tests")
     if costs is not None and not hasattr(costs, "items"):

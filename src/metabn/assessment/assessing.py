@@ -24,7 +24,7 @@ from metabn.model import Column, Floats, Model, Rows
 from metabn.model.parts.picking import generator
 from metabn.network import Network
 from metabn.prediction import coded
-from metabn.results.ranked import Ranked, Row
+from metabn.results.ranked import Ranking, Row
 
 _FOLDS, _MOST_CASES = 5, 10_000_000
 _ROUGH = How(seed=0, precision=0.1)  # the errors of many rows average out
@@ -96,14 +96,14 @@ def assess(
         None if t is None else model.names[t],
         predictions,
         untested,
-        Ranked(
+        Ranking(
             ("variable", "rows", "log_loss", "p_value", "fits", "finding"),
             fits(sample, bool(net.origin.rows)),
         ),
-        Ranked(("parent", "child", "strength"), strengths(sample)),
-        Ranked(("variable", "other", "given", "correlation", "p_value"), contradictions(sample)),
-        Ranked(("row", "place", "variable", "value", "expected", "surprise"), cells),
-        Ranked(
+        Ranking(("parent", "child", "strength"), strengths(sample)),
+        Ranking(("variable", "other", "given", "correlation", "p_value"), contradictions(sample)),
+        Ranking(("row", "place", "variable", "value", "expected", "surprise"), cells),
+        Ranking(
             ("row", "place", "variables", "surprise", "log_likelihood"), _rows(batch, cells, by_row)
         ),
     )

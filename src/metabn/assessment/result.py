@@ -8,7 +8,7 @@ from typing import Any
 from metabn.assessment.target import Predictions
 from metabn.errors import listing
 from metabn.reporting import Report, Reported, Section, amount, percent, show
-from metabn.results.ranked import Ranked, Row
+from metabn.results.ranked import Ranking, Row
 
 MOST_SHOWN = 8
 
@@ -24,11 +24,11 @@ class Assessment(Reported):
     target: str | None
     predictions: Predictions | None
     untested: list[str]  # for lack of a column or of a density
-    variables: Ranked
-    arcs: Ranked
-    independences: Ranked
-    cells: Ranked
-    rows: Ranked
+    variables: Ranking
+    arcs: Ranking
+    independences: Ranking
+    cells: Ranking
+    rows: Ranking
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON can hold it: a number that is not finite is None."""
@@ -37,7 +37,7 @@ class Assessment(Reported):
 
     def report(self, most: int = MOST_SHOWN) -> Report:
         def table(
-            title: str, ranked: Ranked | list[Row], cells: Callable[[Row], list[str]]
+            title: str, ranked: Ranking | list[Row], cells: Callable[[Row], list[str]]
         ) -> Section:
             return Section(title, rows=list(map(cells, ranked[:most])), more=len(ranked) - most)
 
@@ -176,6 +176,6 @@ def _plain(value: Any) -> Any:
         return {
             k: _plain(x) for k, x in (value if isinstance(value, dict) else vars(value)).items()
         }
-    if isinstance(value, Ranked | list | tuple):
+    if isinstance(value, Ranking | list | tuple):
         return list(map(_plain, value))
     return None if isinstance(value, float) and not isfinite(value) else value

@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 
 from metabn.model import Column, Floats, Variable, log
 from metabn.model.families.equation.binding import state_numbers
-from metabn.results.ranked import Ranked
+from metabn.results.ranked import Ranking
 
 _BINS = 10
 _ROC_POINTS = 200
@@ -18,7 +18,7 @@ class Predictions:
     """Each `baseline` is the same figure for a guess that knows only how common each value is."""
 
     log_loss: float
-    calibration: Ranked
+    calibration: Ranking
     baseline: dict[str, float] = field(default_factory=dict)
     state: str | None = None  # that the calibration and the ROC curve are of
     accuracy: float | None = None
@@ -66,7 +66,7 @@ def of_numbers(own: Floats, means: Floats, logs: Floats) -> Predictions:
     )
 
 
-def _calibration(predicted: Floats, observed: Floats, is_chance: bool) -> Ranked:
+def _calibration(predicted: Floats, observed: Floats, is_chance: bool) -> Ranking:
     """Rows in groups of like predictions, with the standard error that a right model would have."""
     rounded = predicted.astype(np.float32) if is_chance else predicted
     cuts = np.unique(rounded)
@@ -85,6 +85,6 @@ def _calibration(predicted: Floats, observed: Floats, is_chance: bool) -> Ranked
         np.sqrt(third.clip(0) / sizes).tolist(),
         sizes.tolist(),
     )
-    return Ranked(
+    return Ranking(
         fields, [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
     )

@@ -4,6 +4,8 @@ Every result prints readably, and has `to_pandas()` and a plain-data `to_dict()`
 
 `solve` gives a `Solution`:
     expected_utility, stderr, exact
+    certainty_equivalent    the sure total that is as good; with no tolerance, the same
+    proven      whether no other policies are better, which may be unknown without recall
     policy      {decision: Policy}, in the order in which they are made
     outcomes    {total utility: probability}, lowest first
     network     the network with each policy in place of its decision, for plain questions
@@ -11,7 +13,7 @@ A `Policy` has `decision`, `options`, `depends_on`, `choose(findings)` and `rule
 has `when` {variable: state}, `choice`, `probability` (that it applies), `utilities`
 {option: expected total utility} and, if sampled, `errors` in the same shape.
 
-`value_of_information` gives a float for one variable, and for all a `Ranked` table with the
+`value_of_information` gives a float for one variable, and for all a `Ranking` table with the
 columns variable, value and stderr.
 
 `Agent.choose` gives a `Choice`:

@@ -62,6 +62,7 @@ class Agent:
         decision: str,
         given: Findings | None = None,
         *,
+        do: Findings | None = None,
         partners: Iterable[str] | None = None,
         seconds: float = inf,
         scope: str = "society",
@@ -72,8 +73,8 @@ class Agent:
         """The best action at `decision` of `net` in sight of `given`, with these `partners` if not
         its own.
 
-        It considers itself, and then widens as far as `scope` while its `seconds` last. `samples`
-        and `seed` and `precision` apply if no exact method does.
+        It considers itself, and then widens as far as `scope` while its `seconds` last. See `query`
+        for `do`, `samples`, `seed` and `precision`.
 
         >>> choice = mb.Agent("B", (1, 1, 1)).choose(mb.example("loading-dock"), "Action")
         """
@@ -82,7 +83,7 @@ class Agent:
             raise EvidenceError(f"The time budget is 0 or more seconds, not {seconds!r}.")
         if scope not in SCOPES:
             raise UnknownName(f"There is no scope {scope!r}. {suggestion(scope, SCOPES)}")
-        answers, evidence = net.situation(given, None)
+        answers, evidence = net.situation(given, do)
         model, how = answers.model, how_from("auto", samples, seed, precision)
         if (v := decision_id(model, decision)) in evidence.variables:
             raise EvidenceError(f"{decision!r} is the decision to make, so it cannot be given.")

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metabn.decisions.diagram import negligible, payoff
 from metabn.decisions.optimum import worth_sizes
+from metabn.decisions.stakes import Stakes, itemised
 from metabn.inference.answers import Answers
 from metabn.inference.choices import require_choices
 from metabn.inference.exact.elimination import Problem
-from metabn.inference.integration.integrated import Integrated, View
+from metabn.inference.integration.integrated import View
 from metabn.inference.methods import How
 from metabn.model import Evidence, Factor, Floats, spread
 
@@ -24,31 +24,35 @@ def appraise(
     model, count = answers.model, answers.model.sizes[decision]
     for action in range(count):
         require_choices(model, utilities, evidence.with_states({decision: action}))
-    lowering = model.lowering({**model.constants, **evidence.known})
-    payoffs = [payoff(model, u, lowering) for u in utilities]
-    scopes = [(decision, *[v for v in each.scope if v != decision]) for each in payoffs]
-    probes = [Factor(scope, np.ones([model.sizes[v] for v in scope])) for scope in scopes]
-    wanted = set().union(*scopes)
-    case = Integrated(
-        model, wanted, evidence, answers.memory, how, kept=wanted, outside=[decision], whole=True
+    items, owners = itemised(model, evidence)
+    places = {u: i for i, u in enumerate(utilities)}
+    parts = [part for part, u in owners.items() if u in places]
+    stakes = Stakes(
+        items, evidence, parts, answers.memory, how, wanted=[decision], outside=[decision]
     )
+    case, homes = stakes.case, [places[owners[part]] for part in stakes.utilities]
+    first = stakes.numbers(case.view())
+    scopes = [(decision, *[v for v in each.scope if v != decision]) for each in first.means]
+    probes = [Factor(scope, np.ones([first.problem.sizes[v] for v in scope])) for scope in scopes]
 
     def read(view: View) -> Floats:
         factors = probes + view.problem.factors
         schedule = answers.eliminator.schedule(Problem(factors, view.problem.sizes))
         _, (cells,), log_total = schedule.slopes([factors], range(len(probes)))
         if log_total == -np.inf:
-            return np.full(len(probes) * count, np.nan)
-        means, start = [], 0
-        for (scope, ones, _), each in zip(probes, payoffs, strict=True):
+            return np.full(len(utilities) * count, np.nan)
+        means, start = np.zeros((len(utilities), count)), 0
+        for (scope, ones, _), each, i in zip(
+            probes, stakes.numbers(view).means, homes, strict=True
+        ):
             joint = cells[start : (start := start + ones.size)].reshape(count, -1)
             values = (ones * spread(each.values, each.scope, scope)).reshape(joint.shape)
-            means.append((joint / joint.sum(axis=1, keepdims=True) * values).sum(axis=1))
-        return np.ravel(means)
+            means[i] += (joint / joint.sum(axis=1, keepdims=True) * values).sum(axis=1)
+        return means.ravel()
 
     def allowed(means: Floats) -> Floats:
         sizes = worth_sizes(means.reshape(-1, count)).ravel()
-        return np.asarray(np.maximum(sizes, negligible(payoffs)) * (how.precision / 2))
+        return np.asarray(np.maximum(sizes, first.negligible) * (how.precision / 2))
 
     if not case.is_possible(found := case.settle(read, allowed)):
         answers.require_possible(-np.inf, evidence)

@@ -3,7 +3,7 @@
 lazy import pandas as pd
 
 from metabn.reporting import Report, show
-from metabn.results.ranked import MOST_SHOWN, Ranked, Row
+from metabn.results.ranked import MOST_SHOWN, Ranking, Row
 
 TERMS = ("EIU", "EPU", "ESU")
 SCOPES = ("self", "partners", "society")
@@ -12,7 +12,7 @@ _REACH = {"self": "only itself", "partners": "itself and its partners", "society
 _NUMBERS = (*TERMS, "benefit", "loss", "joint")
 
 
-class Choice(Ranked):
+class Choice(Ranking):
     """A row for each action, in the order of their declaration. Terms out of scope are None.
 
     `justified` is whether the action's joint benefit exceeds its joint loss, within the scope.

@@ -1,28 +1,25 @@
-"""Backward induction, as one run of a plan whose tables carry utility beside probability.
+"""Backward induction, as one run of a plan.
 
 Each policy is an input of the plan, a table of ones and zeros, that is filled in when the run
 reaches its decision. The derivatives by its cells then give what every option is worth.
 """
 
-from collections.abc import Sequence
-from functools import cached_property, partial
-from math import inf, nan
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, partial
+from math import nan
 from typing import NamedTuple
 
 import numpy as np
 
-from metabn.decisions.diagram import Diagram, Needs
+from metabn.decisions.diagram import Needs
+from metabn.decisions.expectations import Expectations
+from metabn.decisions.stakes import Numbers
 from metabn.errors import TooLarge
 from metabn.inference.contraction.budget import condition, show_memory
-from metabn.inference.contraction.passes import Passes
 from metabn.inference.contraction.plan import Plan, make_plan
-from metabn.inference.contraction.primitives import Product, Semiring
-from metabn.inference.contraction.underflow import ARITHMETIC, reliably
-from metabn.inference.exact.elimination import Problem
-from metabn.model import Column, Floats, Scope, log, log_sum, spread
-
-_TIE = 1e-13  # options whose worth differs by less than this share tie, and the first wins
-_FAINT = 1e-290  # a probability below this has lost its digits
+from metabn.inference.contraction.primitives import Semiring
+from metabn.inference.contraction.underflow import reliably
+from metabn.model import Column, Floats, Scope, spread
 
 
 class Prospects(NamedTuple):
@@ -34,125 +31,119 @@ class Prospects(NamedTuple):
     errors: Floats | None = None
 
 
-class _Expectations(Passes):
-    """Tables have a first axis more: probability, and then probability times utility, if any.
-
-    In logarithms, which have no sign, gains and losses take a layer each.
-    """
-
-    def __init__(self, plan: Plan, semiring: Semiring) -> None:
-        super().__init__(plan, semiring)
-        self.linear = semiring == "sum"
-        self.unit = self.unit[None]
-
-    def layered(self, utilities: Floats) -> Floats:
-        ones = np.ones(utilities.shape)
-        if self.linear:
-            return np.array([ones, utilities])
-        return log(np.array([ones, np.maximum(utilities, 0), np.maximum(-utilities, 0)]))
-
-    def means(self, table: Floats) -> Floats:
-        """The expected utility in each cell; 0 where the cell cannot be."""
-        if len(table) == 1:
-            return np.zeros(table.shape[1:])
-        if self.linear:
-            return np.asarray(table[1] / np.where(table[0] > _FAINT, table[0], inf))
-        gains, losses = np.exp(table[1:] - np.where(table[0] > -inf, table[0], inf))
-        return np.asarray(gains - losses)
-
-    def best(self, table: Floats, scope: Scope, family: Scope) -> Column:
-        """The best state of the last of `family`, for each combination of the others."""
-        if others := tuple([i for i, v in enumerate(scope, 1) if v not in family]):
-            table = table.sum(others) if self.linear else log_sum(table, others)
-        means = spread(self.means(table), tuple([v for v in scope if v in family]), family)
-        top = means.max(axis=-1, keepdims=True)
-        return np.asarray((means >= top - _TIE * np.abs(top)).argmax(axis=-1))
-
-    def _product(self, a: int, b: int, out: int, result: int) -> Product:
-        multiply = super()._product(a, b, out, result)
-        add = ARITHMETIC[self.semiring].add
-
-        def run(x: Floats, y: Floats) -> Floats:
-            p = multiply(x[0], y[0])
-            left = [multiply(x[i], y[0]) for i in range(1, len(x))]
-            right = [multiply(x[0], y[i]) for i in range(1, len(y))]
-            worth = list(map(add, left, right)) if left and right else left or right
-            return np.array([p, *worth]) if worth else p[None]
-
-        return run
-
-
-class Induction:
-    """The best policies for some factors or, with `choices`, what those policies are worth."""
+class Run:
+    """Some policies, with their `value`. That is NaN if the evidence is impossible."""
 
     def __init__(
-        self,
-        diagram: Diagram,
-        needs: Needs,
-        problem: Problem,
-        memory: int,
-        choices: Sequence[Column] = (),
+        self, passes: Expectations, tables: list[Floats], choices: list[Column], proven: bool
     ) -> None:
-        self._families = [(*needs[d], d) for d in needs]  # of the policies, the first inputs
-        self._payoffs, self._factors, self._choices = diagram.payoffs, problem.factors, choices
-        stages: list[set[int]] = []
-        placed: set[int] = set()
-        for d, family in zip(needs, self._families, strict=True):
-            stages = [{d}, set(needs[d]) - placed, *stages]
-            placed.update(family)
-        scopes = [*self._families, *[each.scope for each in (*self._payoffs, *self._factors)]]
-        plan = make_plan(scopes, problem.sizes, stages=stages, closers=range(len(needs)))
-        self._tables, log_total = reliably(partial(self._run, plan, memory))
-        mean = float(self._passes.means(self._tables[-1]))
-        self.expected_utility = mean if log_total > -inf else nan
+        self._passes, self._tables, self.choices, self.proven = passes, tables, choices, proven
+        self.total = float(tables[-1][0])
+        self.value = float(passes.means(tables[-1])) if passes.possible(tables[-1]) else nan
 
     @cached_property
     def prospects(self) -> list[Prospects]:
+        found = self._by_cell(range(len(self.choices)))
+        return [
+            Prospects(choices, chances[..., 0], means)
+            for choices, (chances, means) in zip(self.choices, found, strict=True)
+        ]
+
+    def slopes(self, factors: Sequence[int], count: int) -> list[tuple[Floats, Floats]]:
+        """For each cell of some of the `count` factors: its weight in the total, and its worth."""
+        return self._by_cell([self._passes.plan.inputs - 1 - count + i for i in factors])
+
+    def _by_cell(self, inputs: Sequence[int]) -> list[tuple[Floats, Floats]]:
         passes, total = self._passes, self._tables[-1][0]
-        slopes = passes.backward(self._tables, passes.plan.leading_to(range(len(self._families))))
-        found = []
-        for t in range(len(self._families)):
-            weights = slopes[t][0, ..., 0]
-            if passes.linear:
-                chances = np.where(weights > _FAINT, weights / total, 0)
-            else:
-                chances = np.asarray(np.exp(weights - total))
-            choices = np.asarray(self._tables[t][0].argmax(axis=-1))
-            found.append(Prospects(choices, chances, passes.means(slopes[t])))
-        return found
+        slopes = passes.backward(self._tables, passes.plan.leading_to(inputs))
+        return [(passes.chances(slopes[t], total), passes.means(slopes[t])) for t in inputs]
 
-    def _run(
-        self, plan: Plan | None, memory: int, semiring: Semiring
-    ) -> tuple[list[Floats], float]:
-        plan, count = _fitted(plan, 2 if semiring == "sum" else 3, memory), len(self._families)
-        self._passes = passes = _Expectations(plan, semiring)
-        tables = [passes.unit] * count + [passes.layered(each.values) for each in self._payoffs]
-        tables += [table[None] for table in passes.inputs(self._factors, {})[:-1]]
-        tables += [passes.unit] * (len(plan.steps) + 1)
+
+class Induction:
+    """A plan for numbers of one shape. Unless it is `staged`, it can only follow given policies.
+
+    `runs` says how much a good plan is worth searching for.
+    """
+
+    def __init__(
+        self, needs: Needs, numbers: Numbers, memory: int, staged: bool = True, runs: float = 1
+    ) -> None:
+        self.families = [(*needs[d], d) for d in needs]  # of the policies, the first inputs
+        self._memory, stages, placed = memory, list[set[int]](), set[int]()
+        for d, family in zip(needs, self.families, strict=True) if staged else ():
+            stages += [set(needs[d]) - placed, {d}]
+            placed.update(family)
+        self.plan = make_plan(
+            scopes_of(self.families, numbers),
+            numbers.problem.sizes,
+            stages=stages[::-1],
+            closers=range(len(stages) // 2),
+            runs=runs,
+        )
+        self.passes = cache(self._passes)
+
+    def best(self, numbers: Numbers, tolerance: float | None, recall: bool) -> Run:
+        """Without `recall` they are proven only if no earlier policy could change a choice."""
+        return in_safe_numbers(partial(self._induce, numbers, recall), self.passes, tolerance)
+
+    def following(
+        self, choices: list[Column], numbers: Numbers, tolerance: float | None, proven: bool = False
+    ) -> Run:
+        def run(passes: Expectations) -> Run:
+            policies = map(partial(as_policy, passes.plan), choices, self.families)
+            return Run(passes, passes.forward(passes.start(policies, numbers)), choices, proven)
+
+        return in_safe_numbers(run, self.passes, tolerance)
+
+    def _induce(self, numbers: Numbers, recall: bool, passes: Expectations) -> Run:
+        plan, choices, proven = passes.plan, list[Column](), True
+        tables = passes.start([np.ones(())] * len(self.families), numbers)
+        tables += [passes.unit] * len(plan.steps)
         done = plan.inputs
-        for t in reversed(range(count)):
-            result, family = plan.feeds[t], self._families[t]
-            passes.redo(tables, range(done, result))
-            other = sum(plan.steps[result - plan.inputs]) - t
-            best = (
-                self._choices[t]
-                if self._choices
-                else passes.best(tables[other], plan.scopes[other], family)
-            )
-            policy = np.empty([1, *[plan.sizes[v] for v in family]])
-            policy[0] = best[..., None] == np.arange(policy.shape[-1])
-            tables[t], done = policy if passes.linear else log(policy), result
+        for t, family in reversed(list(enumerate(self.families))):
+            passes.redo(tables, range(done, done := plan.feeds[t]))
+            other = sum(plan.steps[done - plan.inputs]) - t
+            table, scope = tables[other], plan.scopes[other]
+            unseen = tuple([i for i, v in enumerate(scope, 1) if v not in family])
+            means = passes.means(passes.summed(table, unseen))
+            means = spread(means, tuple([v for v in scope if v in family]), family)
+            shape = [plan.sizes[v] for v in family[:-1]]
+            choices.append(np.broadcast_to(passes.best(means).argmax(axis=-1), shape))
+            tables[t] = passes.plain(policy := as_policy(plan, choices[-1], family))
+            if unseen and proven and not recall:
+                wider = (*[v for v in scope if v not in family], *family)
+                good = passes.best(spread(passes.means(table), scope, wider))
+                proven = bool((good | (policy == 0)).all())
         passes.redo(tables, range(done, len(tables)))
-        return tables, float(tables[-1][0])
+        return Run(passes, tables, choices[::-1], proven)
+
+    def _passes(self, semiring: Semiring, tolerance: float | None) -> Expectations:
+        """A policy must be the same in every slice, so a plan that is too large cannot be cut."""
+        plan, copies = self.plan, 3 if semiring == "sum" else 4
+        if plan and condition(plan, self._memory // copies, ()):
+            return Expectations(plan, semiring, tolerance)
+        need = f"{show_memory(plan.memory * copies)} of memory" if plan else "far more"
+        raise TooLarge(
+            f"The best policy is out of reach: it needs {need}, and the budget is "
+            f"{show_memory(self._memory)} and a few minutes. Give some choices or findings, let "
+            "the decisions know less (recall=False, --no-recall), or raise the budget "
+            "(with_memory, --memory)."
+        )
 
 
-def _fitted(plan: Plan | None, layers: int, memory: int) -> Plan:
-    """A policy must be the same in every slice, so a plan that is too large cannot be cut."""
-    if plan and condition(plan, memory // (layers + 1), ()):
-        return plan
-    need = f"{show_memory(plan.memory * (layers + 1))} of memory" if plan else "far more"
-    raise TooLarge(
-        f"The best policy is out of reach: it needs {need}, and the budget is "
-        f"{show_memory(memory)} and a few minutes. Give some choices or findings, let the "
-        "decisions know less, or raise the budget (with_memory, --memory)."
-    )
+def scopes_of(policies: Sequence[Scope], numbers: Numbers) -> list[Scope]:
+    return [*policies, *[each.scope for each in (*numbers.payoffs, *numbers.problem.factors)]]
+
+
+def as_policy(plan: Plan, choices: Column, family: Scope) -> Floats:
+    return np.asarray(choices[..., None] == np.arange(plan.sizes[family[-1]]), np.float64)
+
+
+def in_safe_numbers(
+    run: Callable[[Expectations], Run],
+    passes: Callable[[Semiring, float | None], Expectations],
+    tolerance: float | None,
+) -> Run:
+    if tolerance:
+        return run(passes("log", tolerance))
+    return reliably(lambda semiring: (found := run(passes(semiring, None)), found.total))[0]

@@ -1,14 +1,18 @@
 """A diagram's solution, with its errors where the factors had to be integrated."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 import numpy as np
 
-from metabn.decisions.diagram import Diagram, Needs, negligible
-from metabn.decisions.induction import Induction, Prospects
+from metabn.decisions.diagram import Diagram, Needs
+from metabn.decisions.induction import Prospects, Run
+from metabn.decisions.solver import Solver
+from metabn.decisions.stakes import Numbers, Stakes
+from metabn.errors import OWN_FILES
 from metabn.inference.answers import Answers
-from metabn.inference.integration.integrated import Integrated, View
+from metabn.inference.integration.integrated import View
 from metabn.inference.methods import RAREST, How
 from metabn.model import Floats
 from metabn.results.posterior import Sampled
@@ -17,22 +21,36 @@ _ROUNDING = 1e-13  # a gain below this share of the expected utility is none
 
 
 class Optimum:
-    """Every option's worth is refined, so that a choice never rests on a figure that is rough."""
+    """Every option's worth is refined, so that a choice never rests on a figure that is rough.
 
-    def __init__(self, answers: Answers, diagram: Diagram, needs: Needs, how: How) -> None:
-        self._answers, self._diagram, self._needs, self._how = answers, diagram, needs, how
-        case = _posed(answers, diagram, [needs], how)
-        found = case.settle(self._read if not case.exact else self._total, self._allowed)
-        if not case.is_possible(found):
+    `value` is what the policies maximise, and `mean` their expected total.
+    """
+
+    def __init__(
+        self,
+        answers: Answers,
+        diagram: Diagram,
+        needs: Needs,
+        how: How,
+        stakes: Stakes | None = None,
+    ) -> None:
+        self._memory, self._diagram, self._needs, self._how = answers.memory, diagram, needs, how
+        self.stakes = stakes = stakes or stakes_of(diagram, [needs], answers.memory, how)
+        self.numbers, self.exact = stakes.numbers(stakes.case.view()), stakes.case.exact
+        self.solver = self._solver_for(needs, self.numbers)
+        found = stakes.case.settle(self._read, self._allowed)
+        if not stakes.case.is_possible(found):
             answers.require_possible(-np.inf, diagram.evidence)
-        self.expected_utility, self.stderr = float(found.values[0]), float(found.errors[0])
-        self.exact, self._errors = case.exact, found.errors[1:]
+        self.value, self.mean = found.values[:2].tolist()
+        self.value_error, self.mean_error = found.errors[:2].tolist()
+        self._errors, self.proven = found.errors[2:], self.best.proven
+        self.effective_samples = stakes.case.effective_samples
 
     @cached_property
     def prospects(self) -> list[Prospects]:
         if self.exact:
-            return self._best.prospects
-        plain = self._best.prospects
+            return self.best.prospects
+        plain = self.best.prospects
         parts = np.split(self._errors, np.cumsum([each.utilities.size for each in plain]))
         return [
             p._replace(errors=e.reshape(p.utilities.shape))
@@ -41,59 +59,70 @@ class Optimum:
 
     def gain(self, wider: Needs) -> float:
         """What it adds if the decisions know these variables instead."""
-        answers, diagram, how = self._answers, self._diagram, self._how
         if wider == self._needs:
             return 0.0
-        case = _posed(answers, diagram, [self._needs, wider], how)
+        stakes = stakes_of(self._diagram, [self._needs, wider], self._memory, self._how)
+        case = stakes.case
+        # On the same points, most of the two errors cancel.
+        both = [wider] if self.exact and case.exact else [wider, self._needs]
+        solvers = [self._solver_for(each, stakes.numbers(case.view())) for each in both]
+        runs: list[Run] = []
 
         def read(view: View) -> Floats:
-            def worth(needs: Needs) -> float:
-                return Induction(diagram, needs, view.problem, answers.memory).expected_utility
+            numbers = stakes.numbers(view)
+            if view.pooled:
+                runs[:] = found = [solver.best(numbers) for solver in solvers]
+            else:
+                found = [
+                    s.following(r.choices, numbers) for s, r in zip(solvers, runs, strict=True)
+                ]
+            return np.array([found[0].value - (found[1].value if found[1:] else self.value)])
 
-            # On the same points, most of the two errors cancel.
-            base = self.expected_utility if self.exact and case.exact else worth(self._needs)
-            return np.array([worth(wider) - base])
-
-        least = 0.02 * abs(self.expected_utility) + negligible(diagram.payoffs)
+        least = 0.02 * abs(self.value) + self.numbers.negligible
         (rise,), (error,), _ = case.settle(
-            read, lambda rise: np.maximum(rise, least) * (how.precision / 2)
+            read, lambda rise: np.maximum(rise, least) * (self._how.precision / 2)
         )
-        rise = float(rise) if rise > _ROUNDING * abs(self.expected_utility) else 0.0
+        if not (self.proven and runs[0].proven):
+            warnings.warn(
+                "The value of information compares policies that are not proven best.",
+                skip_file_prefixes=OWN_FILES,
+            )
+        noise = _ROUNDING * (abs(self.value) + (self._diagram.tolerance or 0))
+        rise = float(rise) if rise > noise else 0.0
         return (
             rise
             if case.exact
             else Sampled(rise, float(error), case.effective_samples, "integration")
         )
 
-    def _total(self, view: View) -> Floats:
-        self._best = Induction(self._diagram, self._needs, view.problem, self._answers.memory)
-        return np.array([self._best.expected_utility])
+    def _solver_for(self, needs: Needs, numbers: Numbers) -> Solver:
+        return Solver(needs, numbers, self._memory, self._diagram.recall, self._diagram.tolerance)
 
     def _read(self, view: View) -> Floats:
         """Replicas keep the pooled policies, or a near tie would change which situations arise."""
-        choices = [] if view.pooled else [each.choices for each in self._best.prospects]
-        found = Induction(self._diagram, self._needs, view.problem, self._answers.memory, choices)
-        self._best = found if view.pooled else self._best
+        numbers, solver = self.stakes.numbers(view), self.solver
+        if view.pooled:
+            self.numbers, self.best = numbers, solver.best(numbers)
+        run = self.best if view.pooled else solver.following(self.best.choices, numbers)
+        mean = solver.following(run.choices, numbers, True) if self._diagram.tolerance else run
         with np.errstate(all="ignore"):
-            return np.concatenate(
-                [[found.expected_utility], *[p.utilities.ravel() for p in found.prospects]]
-            )
+            worths = [] if self.exact else [p.utilities.ravel() for p in run.prospects]
+        return np.concatenate([[run.value, mean.value], *worths])
 
     def _allowed(self, values: Floats) -> Floats:
         sizes = [
             np.where(p.chances[..., None] > RAREST, worth_sizes(p.utilities), np.inf).ravel()
-            for p in self._best.prospects
+            for p in self.best.prospects
         ]
         usual = max(
             (
                 float(np.abs(p.utilities[p.chances > 0.1]).max(initial=0))
-                for p in self._best.prospects
+                for p in self.best.prospects
             ),
             default=0,
         )
-        total = max(abs(values[0]), 0.02 * usual)
-        least = negligible(self._diagram.payoffs)
-        limits: Floats = np.maximum(np.concatenate([[total], *sizes]), least)
+        totals = np.maximum(np.abs(values[:2]), 0.02 * usual)
+        limits: Floats = np.maximum(np.concatenate([totals, *sizes]), self.numbers.negligible)
         return limits * (self._how.precision / 2)
 
 
@@ -103,16 +132,16 @@ def worth_sizes(utilities: Floats) -> Floats:
     return np.asarray(np.maximum(sizes, 0.05 * sizes.max(axis=-1, keepdims=True)))
 
 
-def _posed(answers: Answers, diagram: Diagram, needs: Sequence[Needs], how: How) -> Integrated:
-    wanted = {v for each in needs for d in each for v in (*each[d], d)}
-    wanted.update(v for each in diagram.payoffs for v in each.scope)
-    return Integrated(
+def stakes_of(
+    diagram: Diagram, needs: Iterable[Needs], memory: int, how: How, outside: Collection[int] = ()
+) -> Stakes:
+    return Stakes(
         diagram.model,
-        wanted,
         diagram.evidence,
-        answers.memory,
+        diagram.model.utilities,
+        memory,
         how,
-        kept=wanted,
-        outside=needs[0],
-        whole=True,
+        wanted={v for each in needs for d in each for v in (*each[d], d)},
+        outside={*diagram.decisions, *outside},
+        tolerance=diagram.tolerance,
     )

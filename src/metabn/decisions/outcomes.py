@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from metabn.decisions.diagram import Diagram, payoff
+from metabn.decisions.diagram import Diagram
+from metabn.decisions.stakes import payoff
 from metabn.errors import Intractable, TooLarge
 from metabn.inference.answers import Answers
 from metabn.inference.methods import How
@@ -13,16 +14,20 @@ from metabn.results.posterior import Posterior
 _MOST_CELLS = 5_000_000  # in the tables of all the running sums
 
 
-def total_utility(
-    diagram: Diagram, distributions: dict[str, Distribution], memory: int, how: How
-) -> Posterior:
+def total_utility(diagram: Diagram, policies: dict[str, Table], memory: int, how: How) -> Posterior:
     """Each utility becomes the sum so far: a discrete variable whose states spell the numbers."""
-    model, distributions = diagram.model, dict(distributions)
+    model = diagram.model
+    distributions: dict[str, Distribution] = dict(
+        zip(model.names, model.distributions, strict=True)
+    )
+    distributions |= policies
     totals: Floats = np.zeros(())
     last: list[str] = []
     room = min(_MOST_CELLS, memory // 32)
     for u in model.utilities:
-        scope, values, _ = payoff(model, u, diagram.lowering)
+        if (table := payoff(model, u, diagram.lowering)) is None:
+            raise Intractable("Total utility is continuous. Query the solution's `network`.")
+        scope, values, _ = table
         if totals.size * values.size > room:
             raise _too_many()
         exact, codes = np.unique(np.add.outer(totals, values), return_inverse=True)

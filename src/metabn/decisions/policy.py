@@ -9,7 +9,7 @@ lazy import pandas as pd
 
 from metabn.decisions.induction import Prospects
 from metabn.errors import EvidenceError, ImpossibleEvidence, listing
-from metabn.model import Column, Findings, Model, Scope, read_evidence
+from metabn.model import Column, Findings, Floats, Model, Scope, log_sum, read_evidence
 from metabn.model.families.table import Table
 from metabn.reporting import Report, Reported, Section, show, show_probability
 
@@ -17,7 +17,10 @@ _MOST_SHOWN = 40
 
 
 class Rule(NamedTuple):
-    """`utilities` are expected totals where the rule applies, if the later choices are best."""
+    """`utilities` are expected totals, or certainty equivalents, where the rule applies.
+
+    The other decisions keep to their policies.
+    """
 
     when: dict[str, str]
     choice: str
@@ -29,7 +32,15 @@ class Rule(NamedTuple):
 class Policy(Reported):
     """The best choice in every situation that can arise while the policies are followed."""
 
-    def __init__(self, model: Model, decision: int, needs: Scope, prospects: Prospects) -> None:
+    def __init__(
+        self,
+        model: Model,
+        decision: int,
+        needs: Scope,
+        prospects: Prospects,
+        tolerance: float | None,
+    ) -> None:
+        self._tolerance = tolerance
         self.decision, self.options = model.names[decision], model.variables[decision].states
         self.depends_on = tuple([model.names[v] for v in needs])
         self._model, self._needs, self._prospects = model, needs, prospects
@@ -95,12 +106,19 @@ class Policy(Reported):
             weights = np.ravel(chances[at])
             total = float(weights.sum())
 
-            def average(values: Column) -> dict[str, float]:
-                means = weights / total @ values[at].reshape(len(weights), -1)
-                return dict(zip(self.options, means.tolist(), strict=True))
+            shares, worths = weights[:, None] / total, utilities[at].reshape(len(weights), -1)
+            means = (shares * worths).sum(axis=0)
+            if (tolerance := self._tolerance) and len(weights) > 1:
+                logs = np.log(shares) - worths / tolerance
+                means, shares = -tolerance * log_sum(logs, 0), np.exp(logs - log_sum(logs, 0))
 
-            doubts = None if errors is None else average(errors)
-            yield Rule(when, self.options[picks[0]], min(1.0, total), average(utilities), doubts)
+            def by_option(values: Floats) -> dict[str, float]:
+                return dict(zip(self.options, values.tolist(), strict=True))
+
+            doubts = None
+            if errors is not None:
+                doubts = by_option((shares * errors[at].reshape(worths.shape)).sum(axis=0))
+            yield Rule(when, self.options[picks[0]], min(1.0, total), by_option(means), doubts)
             return
         axis = min(range(cases.shape[1]), key=lambda i: self._disorder(cases[:, i], picks))
         variable = self._model.variables[self._needs[axis]]

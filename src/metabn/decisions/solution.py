@@ -12,9 +12,10 @@ from metabn.decisions.outcomes import total_utility
 from metabn.decisions.policy import Policy
 from metabn.errors import TooLarge
 from metabn.inference.methods import How
+from metabn.model.families.table import Table
 from metabn.network import Network
 from metabn.reporting import Report, Reported, bars, show
-from metabn.results.posterior import Posterior
+from metabn.results.posterior import Posterior, Sampled
 
 _MOST_OUTCOMES = 12  # printed
 
@@ -25,8 +26,14 @@ class Solution(Reported):
     def __init__(
         self, net: Network, diagram: Diagram, needs: Needs, found: Optimum, how: How
     ) -> None:
-        self.expected_utility = found.expected_utility
-        self.stderr, self.exact = found.stderr, found.exact
+        self.expected_utility, self.stderr = found.mean, found.mean_error
+        self.exact, self.proven = found.exact, found.proven
+        self.recall, self.risk_tolerance = diagram.recall, diagram.tolerance
+        self.certainty_equivalent = (
+            found.value
+            if found.exact
+            else Sampled(found.value, found.value_error, found.effective_samples, "integration")
+        )
         self._net, self._diagram, self._needs = net, diagram, needs
         self._found, self._how = found, how
 
@@ -35,7 +42,7 @@ class Solution(Reported):
         """The policy of each open decision, in the order in which they are made."""
         model = self._diagram.model
         return {
-            model.names[d]: Policy(model, d, needs, prospects)
+            model.names[d]: Policy(model, d, needs, prospects, self.risk_tolerance)
             for (d, needs), prospects in zip(
                 self._needs.items(), self._found.prospects, strict=True
             )
@@ -44,8 +51,10 @@ class Solution(Reported):
     @cached_property
     def network(self) -> Network:
         """The network that follows the policies. Ask it with the findings that were solved for."""
-        net, tables = self._net, {name: each.as_table() for name, each in self.policy.items()}
-        followed = Network({**net, **tables}, title=net.title, note=net.note, labels=net.labels)
+        net = self._net
+        followed = Network(
+            {**net, **self._tables}, title=net.title, note=net.note, labels=net.labels
+        )
         return followed.with_memory(net.memory)
 
     @property
@@ -59,6 +68,11 @@ class Solution(Reported):
             "expected_utility": self.expected_utility,
             "stderr": self.stderr,
             "exact": self.exact,
+            "proven": self.proven,
+            "recall": self.recall,
+            "risk_tolerance": self.risk_tolerance,
+            "certainty_equivalent": float(self.certainty_equivalent),
+            "certainty_stderr": self._found.value_error,
             "policy": {name: each.to_dict() for name, each in self.policy.items()},
             "outcomes": self._listed(),
         }
@@ -82,11 +96,37 @@ class Solution(Reported):
             )
             rest = f"rarer, all from {show(listed[0]['utility'])} to {show(listed[-1]['utility'])}"
             parts.append(chart._replace(more=len(listed) - len(rows), left_out=rest))
-        return Report(title, *parts)
+        return Report(title, *self._assumptions(), *parts)
+
+    def _assumptions(self) -> list[str]:
+        diagram, lines = self._diagram, []
+        if self.risk_tolerance:
+            sure = show(float(self.certainty_equivalent), self._found.value_error)
+            lines.append(
+                f"Certainty equivalent: {sure}, at a risk tolerance of "
+                f"{show(self.risk_tolerance)}. Each option's worth is one too."
+            )
+        if not self.recall and len(self.policy) > 1:
+            proof = (
+                "The policy is proven best."
+                if self.proven
+                else "The policy is not proven best: no change to one decision alone improves it."
+            )
+            lines.append(f"Each decision sees only what it knows. {proof}")
+        elif any(
+            {*each.depends_on}.difference(diagram.model.graph.parents(name))
+            for name, each in self.policy.items()
+        ):
+            lines.append("Decisions recall the earlier ones, and all that they knew.")
+        return lines
+
+    @cached_property
+    def _tables(self) -> dict[str, Table]:
+        return {name: each.as_table() for name, each in self.policy.items()}
 
     @cached_property
     def _total(self) -> Posterior:
-        return total_utility(self._diagram, dict(self.network), self._net.memory, self._how)
+        return total_utility(self._diagram, self._tables, self._net.memory, self._how)
 
     def _listed(self) -> list[dict[str, float]] | None:
         with suppress(TooLarge):

@@ -7,43 +7,57 @@ from metabn.decisions.diagram import Diagram, decision_id
 from metabn.decisions.optimum import Optimum
 from metabn.decisions.solution import Solution
 from metabn.errors import EvidenceError, ModelError
+from metabn.inference.answers import Answers
 from metabn.inference.methods import PRECISION, how_from
-from metabn.model import Findings
+from metabn.model import Evidence, Findings
 from metabn.network import Network
 from metabn.reporting import Report, show
 from metabn.results.posterior import Sampled
-from metabn.results.ranked import Ranked
+from metabn.results.ranked import Ranking
 
 
 def solve(
     net: Network,
     given: Findings | None = None,
     *,
+    do: Findings | None = None,
+    risk_tolerance: float | None = None,
+    recall: bool | None = None,
     samples: int | None = None,
     seed: int | None = None,
     precision: float = PRECISION,
 ) -> Solution:
-    """The policies for `net` that maximise the expected sum of utilities. Nothing is forgotten.
+    """The policies for `net` that maximise the expected sum of utilities.
 
-    `given` holds what is known from the start, and the choices that are already made.
-    `samples`, `seed` and `precision` are as for `query`, where no exact method applies.
+    `given` holds what is known from the start, and the choices that are already made. With a
+    `risk_tolerance` R they maximise the mean of -exp(-total / R) instead. Unless `recall` is false
+    here or in the network, a decision recalls all that earlier ones knew.
+    `do`, `samples`, `seed` and `precision` are as for `query`.
 
     >>> round(mb.solve(mb.example("wildcatter")).expected_utility, 6)
     22.5
     """
-    answers, evidence = net.situation(given, None)
-    diagram, how = Diagram(answers.model, evidence), how_from("auto", samples, seed, precision)
-    needs = diagram.needs({})
+    answers, evidence = net.situation(given, do)
+    how = how_from("auto", samples, seed, precision)
+    diagram = diagram_of(net, answers, evidence, recall, risk_tolerance)
+    needs, net = diagram.needs({}), net.with_answers(answers) if do else net
     return Solution(net, diagram, needs, Optimum(answers, diagram, needs, how), how)
 
 
-class Prices(Ranked):
+def diagram_of(
+    net: Network, answers: Answers, evidence: Evidence, recall: bool | None, tolerance: float | None
+) -> Diagram:
+    return Diagram(answers.model, evidence, net.recall if recall is None else recall, tolerance)
+
+
+class Prices(Ranking):
     """What it is worth to know each variable before one decision."""
 
     def report(self, most: int = 20) -> Report:
         about = self._about
-        title = f"What knowing each variable before {about['before']} adds to an expected utility "
-        title += f"of {show(about['expected_utility'])}{'' if about['exact'] else ' (sampled)'}"
+        aim = "a certainty equivalent" if about["risk_tolerance"] else "an expected utility"
+        title = f"What knowing each variable before {about['before']} adds to {aim} of "
+        title += f"{show(about['certainty_equivalent'])}{'' if about['exact'] else ' (sampled)'}"
         cells = [[row["variable"], show(row["value"], row["stderr"])] for row in self.rows[:most]]
         empty = [] if cells else ["Nothing more can be known by then."]
         return Report(title, *empty, self._table(["Variable", "Worth"], cells))
@@ -56,6 +70,9 @@ def value_of_information(
     before: str | None = None,
     given: Findings | None = None,
     *,
+    do: Findings | None = None,
+    risk_tolerance: float | None = None,
+    recall: bool | None = None,
     samples: int | None = None,
     seed: int | None = None,
     precision: float = PRECISION,
@@ -67,6 +84,9 @@ def value_of_information(
     before: str | None = None,
     given: Findings | None = None,
     *,
+    do: Findings | None = None,
+    risk_tolerance: float | None = None,
+    recall: bool | None = None,
     samples: int | None = None,
     seed: int | None = None,
     precision: float = PRECISION,
@@ -77,6 +97,9 @@ def value_of_information(
     before: str | None = None,
     given: Findings | None = None,
     *,
+    do: Findings | None = None,
+    risk_tolerance: float | None = None,
+    recall: bool | None = None,
     samples: int | None = None,
     seed: int | None = None,
     precision: float = PRECISION,
@@ -85,14 +108,16 @@ def value_of_information(
     decision.
 
     `before` is the first open decision by default. With no variable, it ranks every discrete one
-    that could be known in time. See `solve` for `given`, `samples`, `seed`, `precision`.
+    that could be known in time. With a `risk_tolerance` it is the rise in the certainty equivalent,
+    which is the most that is worth paying.
+    See `solve` for `given`, `do`, `recall`, `samples`, `seed` and `precision`.
 
     >>> round(mb.value_of_information(mb.example("wildcatter"), "Oil"), 6)
     32.5
     """
-    answers, evidence = net.situation(given, None)
+    answers, evidence = net.situation(given, do)
     model, how = answers.model, how_from("auto", samples, seed, precision)
-    diagram = Diagram(model, evidence)
+    diagram = diagram_of(net, answers, evidence, recall, risk_tolerance)
     decision = _open_decision(diagram, before)
     before = model.names[decision]
     later = model.graph.descendants(before) | {before}
@@ -120,7 +145,8 @@ def value_of_information(
         for name, value in sorted(gains.items(), key=lambda item: -item[1])
     ]
     exact = base.exact and not any(isinstance(value, Sampled) for value in gains.values())
-    about = {"before": before, "expected_utility": base.expected_utility, "exact": exact}
+    about = {"before": before, "expected_utility": base.mean, "exact": exact}
+    about |= {"certainty_equivalent": base.value, "risk_tolerance": diagram.tolerance}
     return Prices(("variable", "value", "stderr"), rows, **about)
 
 

@@ -20,6 +20,7 @@ EXAMPLES = {
     "astronomers": "astronomers",
     "wildcatter": "diagrams",
     "loading-dock": "diagrams",
+    "plant": "diagrams",
 }
 
 OVER_TIME = {"weather": "weather"}

@@ -1,9 +1,12 @@
 """Influence diagrams."""
 
+from pathlib import Path
+
 from metabn.model.families.decision import Decision
 from metabn.model.families.table import Table
 from metabn.model.families.utility import Utility
 from metabn.network import Network
+lazy from metabn.formats import load
 
 
 def wildcatter() -> Network:
@@ -39,3 +42,9 @@ def loading_dock() -> Network:
         title="loading-dock",
         note="Three agents share a dock. B decides; A is its partner, and C is neither.",
     )
+
+
+def plant() -> Network:
+    """It is written by hand, as a model file."""
+    network: Network = load(Path(__file__).with_name("plant.toml"))
+    return network

@@ -49,7 +49,9 @@ def as_tables(
     _check_agents(network, format_name)
     changes = []
     expanded = [name for name, table in tables.items() if table is not network[name]]
-    expanded += [name for name, each in network.items() if each.selectors and each.role != "chance"]
+    expanded += [
+        name for name, each in network.items() if each.role == "utility" and each.array is None
+    ]
     if expanded:
         changes.append(f"{listing(expanded)} became tables that give the same answers")
     if isinstance(network, Metanetwork) and len(network.levels) > 1:
@@ -92,7 +94,14 @@ def as_normals(network: Network, name: str, format_name: str) -> Normals:
 
 def numbers_of(network: Network, name: str, tables: dict[str, Table]) -> Floats:
     """The table of a discrete chance variable, or of a utility."""
-    return tables[name].array if name in tables else as_normals(network, name, "A table").mean
+    if name in tables:
+        return tables[name].array
+    if not all(map(network.states, network[name].parents)) or network[name].sources:
+        raise FormatError(
+            f"The utility {name!r} has a continuous parent or a random term, and this format holds "
+            "only tables of utilities. Save it as .toml or .json."
+        )
+    return as_normals(network, name, "A table").mean
 
 
 def widened(
@@ -124,7 +133,7 @@ def cases_of(network: Network, name: str, separator: str) -> str:
 
 
 def recalled(network: Network) -> dict[str, list[str]]:
-    """What each decision knows with perfect recall, for programs that assume none."""
+    """What each decision knows, and recalls if it does, for programs that assume no recall."""
     known: dict[str, list[str]] = {}
     if not any(each.role == "decision" for each in network.values()):
         return known
@@ -134,7 +143,7 @@ def recalled(network: Network) -> dict[str, list[str]]:
         earlier[name] = {each: None for parent in parents for each in earlier[parent]}
         if network[name].role == "decision":
             past = [seen for each in earlier[name] for seen in (*network[each].parents, each)]
-            known[name] = list(dict.fromkeys([*parents, *past]))
+            known[name] = list(dict.fromkeys([*parents, *(past if network.recall else ())]))
             earlier[name][name] = None
     return known
 

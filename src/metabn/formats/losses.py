@@ -22,6 +22,8 @@ def left_behind(network: Network, format: str) -> list[str]:
         for rises in [states.edges[0] <= states.edges[-1]]
         if states.values or (format == "net" and not rises)
     ]
+    if not network.recall and len(network.model.decisions) > 1:
+        both.append("that decisions forget (recall=False)")
     if original and original.format == format:
         return both
     present = {"scenarios"} if network.scenarios else set()

@@ -159,3 +159,8 @@ GAUSSIAN_LEDGER = Ledger(0)
 def gaussians_compile(operations: int) -> bool:
     """Whether Gaussian elimination in plain Python has now cost as much as its kernels would."""
     return GAUSSIAN_LEDGER.spent + 1.5e-7 * operations > 0.05 + numba_seconds()
+
+
+def rebuild_seconds(variables: int) -> float:
+    """To bind a model anew, and put one exact question to it."""
+    return 1e-3 + 1e-4 * variables

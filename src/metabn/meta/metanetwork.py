@@ -48,7 +48,7 @@ class Metanetwork(Network):
     Args:
         predictive: The lowest level, as names with distributions; `contextual` is the next, and any
             `higher` ones follow.
-        title: For people, like `note`, `labels` and `scenarios`.
+        title: For people, like `note`, `labels` and `scenarios`. See `Network` for `recall`.
         contexts: Learned context columns, in which an unseen value is a new context.
         cases: How many rows it was learned from. With that, `adapt` also refines its candidates.
 
@@ -65,6 +65,7 @@ class Metanetwork(Network):
         note: str = "",
         labels: Mapping[str, Label] | None = None,
         scenarios: Mapping[str, Findings] | None = None,
+        recall: bool = True,
         contexts: Iterable[str] = (),
         cases: float | None = None,
     ) -> None:
@@ -81,7 +82,9 @@ class Metanetwork(Network):
             distributions.update((str(name), each) for name, each in level.items())
             self._levels += [number] * len(level)
         check_distinct(tuple(names), "variable")
-        super().__init__(distributions, title=title, note=note, labels=labels, scenarios=scenarios)
+        super().__init__(
+            distributions, title=title, note=note, labels=labels, scenarios=scenarios, recall=recall
+        )
         self.contexts = as_names(contexts)
         self.cases = None if cases is None else as_number(cases, "The number of cases")
         if self.cases is not None and self.cases <= 0:

@@ -24,6 +24,7 @@ from metabn.model.registry import register
 from metabn.model.variable import Domain, Variable, check_distinct
 lazy from metabn.model.families.equation.syntax import Term
 lazy from metabn.model.parts.renamed import Renamed
+lazy from metabn.model.parts.settings import Setting, settings_of
 lazy from metabn.model.parts.sources import rarest_last, stretched
 lazy from metabn.model.scale import Scale
 
@@ -136,6 +137,14 @@ class Causes(NamedTuple):
     order: Column  # the level of each state, and equally the state of each level
 
 
+class Vote(NamedTuple):
+    """A variable that has the state `made` if `k` or more parents are in a state that counts."""
+
+    k: int
+    counted: Mapping[str, tuple[bool, ...]]  # for each parent, by state
+    made: int
+
+
 class Distribution(ABC):
     """A variable's distribution given its parents: the base class of every family.
 
@@ -154,6 +163,7 @@ class Distribution(ABC):
     kind: ClassVar[str] = ""  # its name in model files
     static: ClassVar[bool] = False  # its factors need no helpers and ignore the evidence
     nested: ClassVar[tuple[str, ...]] = ()  # the constructor's arguments that are distributions
+    adjustable: ClassVar[tuple[str, ...]] = ()  # those whose numbers `sensitivity` may vary
 
     parents: tuple[str, ...]
     states: tuple[str, ...] = ()  # none, if its values are numbers
@@ -424,6 +434,30 @@ class Distribution(ABC):
     def causes(self) -> Causes | None:
         """Its independent causes, if it is a gate."""
         return None
+
+    @property
+    def vote(self) -> Vote | None:
+        """What it counts, if it is a voting gate."""
+        return None
+
+    @property
+    def settings(self) -> list[Setting]:
+        """Its numbers that are not chances."""
+        return settings_of(self)
+
+    def addends(self, others: Mapping[str, Distribution]) -> list[Distribution]:
+        """Utilities that add up to this one. They may draw on the definitions of these `others`."""
+        return [self]
+
+    def as_chance(self) -> Distribution:
+        """A utility as an ordinary number, which may have children."""
+
+        def change(core: Distribution) -> Distribution:
+            copy = core._thawed()
+            copy.role, copy.agent, copy._frozen = "chance", None, True
+            return copy
+
+        return self.with_cores(change)
 
     @property
     def candidates(self) -> Mapping[Any, Distribution]:

@@ -10,7 +10,7 @@ lazy from metabn.reporting.escaping import Markup, html
 
 _BAR = 30  # characters for a probability of 1
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-_WIDEST = 40  # characters; one very long cell does not widen every row
+_WIDEST = 56  # characters; one very long cell does not widen every row
 
 
 class Section(NamedTuple):

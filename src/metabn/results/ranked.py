@@ -13,7 +13,7 @@ Row = dict[str, Any]
 MOST_SHOWN = 20  # rows of a printed table
 
 
-class Ranked(Reported):
+class Ranking(Reported):
     """`table[0]` is a row and `table["name"]` a column; `to_pandas()` is the whole."""
 
     def __init__(self, fields: Sequence[str], rows: Sequence[Row], **about: Any) -> None:

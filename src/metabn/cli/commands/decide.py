@@ -4,7 +4,7 @@ examples:
   metabn decide wildcatter
   metabn decide wildcatter --given Test=yes --given Result=open
   metabn decide wildcatter --information Oil --at Drill
-  metabn decide wildcatter --information
+  metabn decide wildcatter --information --risk-tolerance 200
   metabn decide loading-dock --agent B --weights 1 0.5 0 --partners A --responsible
 """
 
@@ -23,6 +23,7 @@ from metabn.results.posterior import Sampled
 def declare(parser: ArgumentParser) -> None:
     arguments.declare_model(parser)
     rankings.declare_situation(parser)
+    rankings.declare_attitude(parser)
     kind = parser.add_mutually_exclusive_group()
     about = "the worth of knowing these variables; name none to rank all"
     kind.add_argument("--information", nargs="*", metavar="X", help=about)
@@ -35,17 +36,18 @@ def declare(parser: ArgumentParser) -> None:
     agent.add_argument("--partners", nargs="+", metavar="NAME")
     agent.add_argument("--responsible", action="store_const", const=True, help="do net good")
     agent.add_argument("--seconds", type=float, metavar="S", help="its time for thinking of others")
-    arguments.declare_sampling(parser)
 
 
 def run(options: Namespace) -> None:
-    network, given = rankings.open_situation(options)
-    situation = {"given": given, **arguments.sampling(options)}
+    network, situation = rankings.open_situation(options)
     if options.agent is not None:
+        if options.risk_tolerance is not None:
+            raise EvidenceError("An agent goes by expected utilities, so it takes no tolerance.")
         return rankings.print_table(_choose(network, options, situation), options)
     for name in ("weights", "partners", "responsible", "seconds"):
         if getattr(options, name) is not None:
             raise EvidenceError(f"--{name} needs --agent.")
+    situation |= rankings.attitude(options)
     if options.information == []:
         ranking = value_of_information(network, None, options.at, **situation)
         return rankings.print_table(ranking, options)
@@ -65,7 +67,9 @@ def run(options: Namespace) -> None:
 
 def _choose(network: Network, options: Namespace, situation: dict[str, Any]) -> Choice:
     decisions = [name for name, each in network.items() if each.role == "decision"]
-    undecided = [name for name in decisions if name not in situation["given"]]
+    undecided = [
+        name for name in decisions if name not in {**situation["given"], **(situation["do"] or {})}
+    ]
     if options.at is None and len(undecided) != 1:
         raise EvidenceError(f"Name the decision with --at. Open: {listing(undecided) or 'none'}.")
     agent = Agent(

@@ -14,7 +14,7 @@ from pathlib import Path
 from metabn.cli import arguments, structures
 from metabn.errors import EvidenceError
 from metabn.network import Network
-lazy from metabn.analysis import sensitivity
+lazy from metabn.analysis.sensitivity.asking import sensitivity
 lazy from metabn.view import draw
 lazy from metabn.view.pictures.picture import format_of
 
@@ -41,8 +41,8 @@ def declare(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     format_of(options.output)  # before any slow work
-    if options.do and (options.bare or options.between or options.tornado):
-        raise EvidenceError("--do cannot be used with --bare, --between or --tornado.")
+    if options.do and (options.bare or options.between):
+        raise EvidenceError("--do cannot be used with --bare or --between.")
     if options.bare or options.between:
         graph = structures.open_graph(options.model)
         given = structures.read_given(options.given, graph.nodes)
@@ -58,10 +58,11 @@ def run(options: Namespace) -> None:
     else:
         net = arguments.ordinary(net, options)
         findings, do = arguments.given_and_do(net, options)
+        sampling = arguments.sampling(options)
         if options.tornado:
-            picture = draw(sensitivity(net, options.tornado, findings), theme=options.theme)
+            found = sensitivity(net, options.tornado, findings, do=do or None, **sampling)
+            picture = draw(found, theme=options.theme)
         else:
-            sampling = arguments.sampling(options)
             picture = draw(
                 net, findings, do=do, theme=options.theme, interval=options.interval, **sampling
             )

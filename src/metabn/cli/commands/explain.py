@@ -7,19 +7,17 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from metabn.analysis import explain
-from metabn.cli import arguments, rankings
+from metabn.analysis.explanation import explain
+from metabn.cli import rankings
 
 
 def declare(parser: ArgumentParser) -> None:
     rankings.declare_question(parser)
     rankings.declare_state(parser)
-    arguments.declare_sampling(parser)
 
 
 def run(options: Namespace) -> None:
-    network, given = rankings.open_situation(options)
-    found = explain(
-        network, options.target, given, state=options.state, **arguments.sampling(options)
+    network, situation = rankings.open_situation(options)
+    rankings.print_table(
+        explain(network, options.target, state=options.state, **situation), options
     )
-    rankings.print_table(found, options)

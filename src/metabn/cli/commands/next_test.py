@@ -7,8 +7,8 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from metabn.analysis import next_test
-from metabn.cli import arguments, rankings
+from metabn.analysis.information import next_test
+from metabn.cli import rankings
 from metabn.errors import EvidenceError
 
 
@@ -17,20 +17,12 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("--among", nargs="+", metavar="X", help="only these can be observed")
     about = "what observing a variable costs (1)"
     parser.add_argument("--cost", action="append", default=[], metavar="X=COST", help=about)
-    arguments.declare_sampling(parser)
 
 
 def run(options: Namespace) -> None:
-    network, given = rankings.open_situation(options)
+    network, situation = rankings.open_situation(options)
     costs = dict(map(_cost, options.cost))
-    found = next_test(
-        network,
-        options.target,
-        given,
-        costs=costs,
-        among=options.among,
-        **arguments.sampling(options),
-    )
+    found = next_test(network, options.target, costs=costs, among=options.among, **situation)
     rankings.print_table(found, options)
 
 

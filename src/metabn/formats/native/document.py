@@ -36,6 +36,7 @@ _TOP = (
     "$schema",
     "title",
     "note",
+    "recall",
     "contexts",
     "cases",
     "origin",
@@ -47,6 +48,13 @@ _TOP = (
 )
 _OF_STATES = ("captions", "values", "edges")
 _ABOUT = ("level", *Label._fields, *_OF_STATES)
+_TYPES = {
+    str: "text",
+    int: "a whole number",
+    bool: "true or false",
+    list: "a list",
+    dict: "a mapping",
+}
 _signature = cache(signature)
 
 
@@ -64,6 +72,7 @@ def to_document(network: Any) -> Document:
         "note": network.note,
         "contexts": list(network.contexts),
     }
+    texts |= {} if network.recall else {"recall": False}
     texts["cases"] = getattr(network, "cases", None)
     origin = network.origin
     texts["origin"] = (
@@ -79,7 +88,9 @@ def to_document(network: Any) -> Document:
     if original := network.original and network.original.as_of(network):
         about = {"format": original.format, "encoding": original.encoding}
         texts["original"] = about | {"lines": original.text.split("\n")}
-    return {"metabn": VERSION} | {k: v for k, v in texts.items() if v or k == "variables"}
+    return {"metabn": VERSION} | {
+        k: v for k, v in texts.items() if v or k in ("variables", "recall")
+    }
 
 
 def _over_time(network: DynamicNetwork) -> Document:
@@ -208,6 +219,7 @@ def from_document(document: Any) -> Any:
                 f"Levels count up from 0 with no gaps, but these are {sorted(levels)}."
             )
     if isinstance(network, Network):
+        network.recall = _typed(document, "recall", bool, True)
         network.origin = _origin(_typed(document, "origin", dict, {}), network)
     if kept := _typed(document, "original", dict, {}):
         _check_keys(kept, ("format", "encoding", "lines"))
@@ -300,8 +312,7 @@ def _label(spec: Document) -> Label:
 
 def _typed(spec: Document, key: str, kind: type, default: Any) -> Any:
     if type(value := spec.get(key, default)) is not kind:
-        wanted = {str: "text", int: "a whole number", list: "a list", dict: "a mapping"}[kind]
-        raise FormatError(f"{key!r} must be {wanted}, not {value!r:.60}.")
+        raise FormatError(f"{key!r} must be {_TYPES[kind]}, not {value!r:.60}.")
     return value
 
 

@@ -21,6 +21,8 @@ lazy from metabn.model.process import lagged
 def from_pyagrum(model: Any) -> Any:
     """The network of a `model`: a `BayesNet`, an `InfluenceDiagram` or a `KTBN`.
 
+    As in pyAgrum, a diagram's decisions see only what their arcs bring them.
+
     >>> net = mb.from_pyagrum(mb.to_pyagrum(mb.example("asia")))
     """
     if type(model).__name__ == "KTBN":
@@ -51,11 +53,12 @@ def from_pyagrum(model: Any) -> Any:
             distributions[name] = Table(rows, states=states, parents=parents)
     captions = {name: model.variable(name).description() for name in nodes}
     labels = {name: Label(text) for name, text in captions.items() if text not in ("", name)}
-    return Network(distributions, title=model.propertyWithDefault("name", ""), labels=labels)
+    title = model.propertyWithDefault("name", "")
+    return Network(distributions, title=title, labels=labels, recall=not diagram)
 
 
 def to_pyagrum(network: Network | DynamicNetwork) -> Any:
-    """A `network` as a `BayesNet`, or an `InfluenceDiagram` whose arcs spell out perfect recall.
+    """A `network` as a `BayesNet`, or an `InfluenceDiagram` whose arcs spell out any recall.
 
     A dynamic network becomes a `KTBN`.
 

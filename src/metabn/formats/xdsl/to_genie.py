@@ -1,16 +1,18 @@
 """From a continuous distribution to one of GeNIe's expressions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from metabn.errors import FormatError
 from metabn.formats.equivalents import variables_of
 from metabn.formats.names import Names
+from metabn.formats.xdsl.spelling_out import percentiles, pert
 from metabn.formats.xdsl.vocabulary import SHARED, TO_GENIE
 from metabn.model import Distribution
 from metabn.model.families.equation.syntax import Term
 from metabn.network import Network
 
+_SPELT_OUT: dict[str, Callable[..., Term]] = {"pert": pert, "percentiles": percentiles}
 _SHARED = {name.lower(): name for name in SHARED}
 
 
@@ -47,6 +49,8 @@ class Expressions:
             return self._names[node.value]
         if node.op == "lookup":
             return self._choose(node.names[0], list(map(_number, node.value)))
+        if node.op in _SPELT_OUT and not any(arg.random for arg in node.args):
+            return self._node(name, _SPELT_OUT[node.op](*node.args))
         args = [self._node(name, arg) for arg in node.args]
         if node.op == "+":
             return f"({'+'.join(args)})"

@@ -19,7 +19,7 @@ class Passes:
         self._forward = [
             self._product(a, b, c, c) for c, (a, b) in enumerate(plan.steps, plan.inputs)
         ]
-        self._backward: dict[int, Product] = {}
+        self._backward: dict[int, tuple[Product, int]] = {}
 
     def inputs(self, factors: Iterable[Factor], cut: Mapping[int, int]) -> list[Floats]:
         """The tables that the plan starts from, where the cutset has these states."""
@@ -50,21 +50,24 @@ class Passes:
         `wanted` also holds the results that they feed, each table after the one that it feeds.
         If the last result keeps variables, `root` weighs its cells.
         """
-        steps, first, products = self.plan.steps, self.plan.inputs, self._backward
         feeds = self.plan.feeds
         slopes = {len(tables) - 1: self.unit if root is None else root}
         pending = None
         for t in wanted:
             c = feeds[t]
-            a, b = steps[c - first]
-            other = b if t == a else a
             if pending is not None and pending != c:
                 del slopes[pending]  # both its operands are done: free it
             pending = c
-            if (multiply := products.get(t)) is None:
-                multiply = products[t] = self._product(c, other, t, c)
-            slopes[t] = multiply(slopes[c], tables[other])
+            slopes[t] = self.slope(tables, t, slopes[c])
         return slopes
+
+    def slope(self, tables: Sequence[Floats], t: int, above: Floats) -> Floats:
+        """The derivative by one table, from that by the result that it feeds."""
+        if (known := self._backward.get(t)) is None:
+            c = self.plan.feeds[t]
+            other = sum(self.plan.steps[c - self.plan.inputs]) - t
+            known = self._backward[t] = self._product(c, other, t, c), other
+        return known[0](above, tables[known[1]])
 
     def trace(
         self,

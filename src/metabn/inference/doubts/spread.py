@@ -215,7 +215,7 @@ def _is_certain(core: Distribution) -> bool:
     return (
         not core.experience
         and core.role == "chance"
-        and bool(core.free_parameters or (core.expression() and core.sources))
+        and bool(core.free_parameters or core.adjustable or (core.expression() and core.sources))
     )
 
 

@@ -1,7 +1,7 @@
 """One group's factor, and the means of functions of its members, with their replicas."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator
@@ -56,6 +56,9 @@ class Integral:
         self.integrand, self.cases, self._streams = integrand, integrand.cases, streams
         self.points = 0
         self.functions: list[tuple[int, Function]] = []
+        self.origins: dict[
+            int, Floats
+        ] = {}  # by row: where its function has 0, in each combination
         self.fitted: dict[Cell, list[Shares]] = {}  # from each search
         self.checked: set[Cell] = set()  # by a wary search
         self.claims: dict[Cell, float] = {}  # each cell's claim on the points
@@ -116,7 +119,10 @@ class Integral:
 
     @np.errstate(all="ignore")
     def tabulate(self) -> None:
-        terms = (self.weights * function(self.values[v]) for v, function in self.functions)
+        terms = (
+            self.weights * function(self._from_origin(row, self.values[v], np.s_[:, None, None]))
+            for row, (v, function) in enumerate(self.functions, 1)
+        )
         sums, heaviest, squares = [], [], []
         for each in (self.weights, *[None] * len(self.functions)):
             each = np.nan_to_num(next(terms), copy=False, posinf=1e300) if each is None else each
@@ -153,7 +159,8 @@ class Integral:
             logs, values, gaps = integrand(z, np.array([combination]), rng, searching=True)
             if row:
                 v, function = self.functions[row - 1]
-                sizes, gap = function(x := np.clip(values[v], -1e150, 1e150)), function.gap(x)
+                x = self._from_origin(row, np.clip(values[v], -1e150, 1e150), combination)
+                sizes, gap = function(x), function.gap(x)
                 logs = logs + np.log(np.where(sizes > 0, sizes, 1))
                 gaps = np.where(gaps > 0, np.inf, np.where(sizes > 0, 0, np.maximum(gap, 1e-300)))
             return np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf), np.nan_to_num(
@@ -190,8 +197,14 @@ class Integral:
         rare = rare or (self.integrand.has_tests and not cell[0] and self.table.logs[cell] < -4)
         return bool(rare and cell not in self.checked)
 
-    def diverges(self, v: int, powers: Sequence[int], chances: Floats) -> list[bool]:
-        """For each power: whether the integrand of that moment fails to die away in some tail."""
+    def diverges(
+        self,
+        v: int,
+        powers: Sequence[int],
+        chances: Floats,
+        log_size: Callable[[Floats], Floats] = lambda x: np.log(np.abs(x)),
+    ) -> list[bool]:
+        """For each power of a size: whether its integrand fails to die away in some tail."""
         integrand, rng = self.integrand, self._streams.take()
         width, picks = integrand.width, np.flatnonzero(chances)[:, None]
         if not width or integrand.seconds > 1e-5:
@@ -202,7 +215,7 @@ class Integral:
         z[np.arange(width), :, :, np.arange(width)] = np.outer(reach, [1, -1])[..., None]
         logs, values, _ = integrand(z.reshape(width, -1), picks, rng)
         with np.errstate(all="ignore"):
-            sizes, logs = (x.reshape(len(picks), 4, -1) for x in (np.log(np.abs(values[v])), logs))
+            sizes, logs = (x.reshape(len(picks), 4, -1) for x in (log_size(values[v]), logs))
             growths = np.diff(sizes, axis=1)[:, ::2]
             gains = np.diff(logs - reach[:, None] ** 2 / 2, axis=1)[:, ::2]
             far = (growths[:, 1] > 10) & (growths[:, 1] < np.inf)
@@ -259,6 +272,9 @@ class Integral:
         return float(np.log(top) + self._log_scale[combination] + np.log(self.points)), float(
             weights.mean() / top
         )
+
+    def _from_origin(self, row: int, values: Floats, at: Any) -> Floats:
+        return values - self.origins[row][at] if row in self.origins else values
 
     def _allot(self) -> dict[Cell, float]:
         """A cell that has not yet been weighed claims as much as any."""

@@ -145,12 +145,12 @@ class Integrated:
         if self.exact:
             values = read(self.view())
             return Settled(values, np.zeros(values.shape), np.tile(values, (REPLICAS, 1)))
-        deadline, before = self._spent + self.how.seconds, None
+        deadline, before = self.spent + self.how.seconds, None
         effort, searched_at = 1, np.inf  # the last search to improve, and the shortfall before it
         with Progress("Integrating") as progress:
             while True:
                 progress.update(self._points)
-                values, late = read(self.view()), self._spent > deadline
+                values, late = read(self.view()), self.spent > deadline
                 limits, doubts = np.maximum(allowed(values), 1e-300), self._doubts()
                 if not late and (cells := self._unexplored(doubts, read, values, limits)):
                     self._search(cells, afresh=True)
@@ -201,7 +201,8 @@ class Integrated:
         )
 
     @property
-    def _spent(self) -> float:
+    def spent(self) -> float:
+        """Seconds of work so far, as estimated."""
         return sum(each.spent for each in self.integrals)
 
     @property
@@ -215,7 +216,7 @@ class Integrated:
     def _more(self, needed: float, deadline: float) -> int:
         """The next count of points, if the user has left that to us and time and memory allow."""
         room = min(
-            (deadline - self._spent) / self._seconds,
+            (deadline - self.spent) / self._seconds,
             max(each.most_points for each in self.integrals),
         )
         points = int(min(max(needed, 2 * self._points), 16 * self._points, room))

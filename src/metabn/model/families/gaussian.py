@@ -35,7 +35,7 @@ class Gaussian(Weighted):
     >>> cost = mb.Gaussian(5, 1, weights={"Harvest": -0.5, "Subsidy": {"yes": 2}})
     """
 
-    kind = "gaussian"
+    kind, adjustable = "gaussian", ("mean", "sd", "weights", "terms")
     domain, keeps_rank = "reals", True
     is_gaussian, iterative, unit = True, False, 0.3
 

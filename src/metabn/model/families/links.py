@@ -31,7 +31,7 @@ lazy from metabn.model.parts.shrinkage import Layout, states_root
 
 
 class _Link(Regression, Computed):
-    domain = "categories"
+    domain, adjustable = "categories", ("intercept", "weights", "terms")
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ class Softmax(Weighted, Computed):
     >>> mode = mb.Softmax({"walk": (2, {"Distance": -1}), "bus": (0, {}), "car": (-1, {})})
     """
 
-    kind, domain = "softmax", "categories"
+    kind, domain, adjustable = "softmax", "categories", ("scores",)
     log_concave = True
 
     def __init__(self, scores: Mapping[Any, Any], *, cases: float | None = None) -> None:

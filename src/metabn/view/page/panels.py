@@ -4,7 +4,8 @@ from itertools import islice, product
 from math import prod
 from typing import Any
 
-from metabn.analysis import explain, next_test
+from metabn.analysis.explanation import explain
+from metabn.analysis.information import next_test
 from metabn.decisions import solve, value_of_information
 from metabn.model import Distribution, as_names
 from metabn.network import Network

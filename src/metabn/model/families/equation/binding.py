@@ -1,19 +1,22 @@
 """Turning the states that an equation names into numbers."""
 
 from collections.abc import Iterator, Mapping
+from itertools import count, islice
 from math import isfinite
 
 import numpy as np
 
 from metabn.errors import ModelError
 from metabn.model.factor import Floats
-from metabn.model.families.equation.meaning import TESTS, evaluate
+from metabn.model.families.equation.meaning import TESTS, evaluate, from_sources
 from metabn.model.families.equation.named import DISTRIBUTIONS
-from metabn.model.families.equation.syntax import Term, call, number
+from metabn.model.families.equation.syntax import RANDOM_SUM, Term, call, number
 from metabn.model.states import as_states
 from metabn.model.variable import Variable
+lazy from metabn.model.families.equation.random_sums import SOURCES
 
 _TRUTH = {"true": 1.0, "yes": 1.0, "on": 1.0, "false": 0.0, "no": 0.0, "off": 0.0}
+_TRUTH |= {"1": 1.0, "0": 0.0}
 
 
 def state_numbers(states: tuple[str, ...]) -> Floats | None:
@@ -21,14 +24,20 @@ def state_numbers(states: tuple[str, ...]) -> Floats | None:
     numbered = as_states(states).numbers
     if len(set(numbered)) == len(states) and all(map(isfinite, numbered)):
         return np.array(numbered)
-    if sorted(_TRUTH.get(state.casefold(), -1) for state in states) == [0, 1]:
-        return np.array([_TRUTH[state.casefold()] for state in states])
+    if truth := truths(states):
+        return np.array(truth)
     try:
         numbers = [float(state) for state in states if "_" not in state]
     except ValueError:
         return None
     fine = len(set(numbers)) == len(states) and all(map(isfinite, numbers))
     return np.array(numbers) if fine else None
+
+
+def truths(states: tuple[str, ...]) -> list[float] | None:
+    """1 and 0 for a pair of states such as yes and no."""
+    found = [_TRUTH.get(state.casefold(), -1) for state in states]
+    return found if sorted(found) == [0, 1] else None
 
 
 def names_states(node: Term) -> bool:
@@ -87,13 +96,17 @@ def numbered(node: Term, positions: Iterator[int]) -> Term:
     """The tree in which each distribution has a source of its own."""
     if not node.random:
         return node
+    if node.op == RANDOM_SUM:
+        times, term = numbered(node.args[0], positions), numbered(node.args[1], own := count())
+        taken = list(islice(positions, SOURCES * next(own)))
+        return node._replace(args=(times, term), value=slice(taken[0], taken[-1] + 1))
     args = tuple([numbered(arg, positions) for arg in node.args])
     return node._replace(args=args, value=next(positions) if node.op in DISTRIBUTIONS else None)
 
 
 def tossed(node: Term, coins: dict[str, float]) -> Term:
     """The tree with a name in place of each Bernoulli of fixed chance. Those go into `coins`."""
-    if not node.random:
+    if not node.random or node.op == RANDOM_SUM:
         return node
     if node.op == "bernoulli" and not node.names and not node.args[0].random:
         with np.errstate(all="ignore"):
@@ -110,6 +123,17 @@ def is_count(node: Term, variables: Mapping[str, Variable]) -> bool:
         return bool(np.all(np.abs(np.floor(node.value)) == node.value))
     if node.op == "name":
         return variables[node.value].domain == "counts"
-    if node.op in ("+", "*", "min", "max", "if"):
+    if node.op in ("+", "*", "min", "max", "if", RANDOM_SUM):
         return all(is_count(arg, variables) for arg in node.args[int(node.op == "if") :])
     return node.op in TESTS or (node.op in DISTRIBUTIONS and DISTRIBUTIONS[node.op].counts)
+
+
+def summed_terms(node: Term) -> float:
+    """About how many terms its random sums draw for one case. A parent's count is a guess."""
+    inner = [summed_terms(arg) for arg in node.args if arg.random]
+    if node.op != RANDOM_SUM:
+        return sum(inner)
+    times = node.args[0]
+    with np.errstate(all="ignore"):
+        usual = 100 if times.names else evaluate(times, {}, from_sources(np.full((999, 1), 0.5)))
+    return float(np.nan_to_num(usual).max()) * (1 + inner[-1])

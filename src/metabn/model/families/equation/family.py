@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from math import prod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 lazy from numpy.random import Generator
@@ -25,11 +26,13 @@ from metabn.model.factor import Factor, Floats
 from metabn.model.families.equation import binding, meaning
 from metabn.model.families.equation.named import DISTRIBUTIONS
 from metabn.model.families.equation.stepwise import SMALL, Steps
-from metabn.model.families.equation.syntax import Term, call, parse, respelt
+from metabn.model.families.equation.syntax import RANDOM_SUM, Term, call, parse, respelt
 from metabn.model.parts.computed import Computed
 from metabn.model.parts.normal import log_density as normal_log_density
 from metabn.model.parts.slips import state_made
 from metabn.model.variable import Variable, as_names
+lazy from metabn.model.families.equation.editing import typed_numbers
+lazy from metabn.model.parts.settings import Setting
 
 
 class Equation(Computed):
@@ -61,9 +64,9 @@ class Equation(Computed):
         by_truth = len(self.states) == 2 and binding.state_numbers(self.states) is None
         is_test = by_truth and not binding.names_states(self._tree)
         self.makes = state_made(self.states, makes) if is_test or makes else None
-        self.draw_seconds = 2e-8 + 3e-9 * len(text)
 
     def bind(self, variables: Mapping[str, Variable]) -> None:
+        self._reals = {name for name in self.parents if variables[name].domain == "reals"}
         self._scored = {name for name in self.parents if variables[name].scale}
         continuous = [name for name in self.parents if not variables[name].states]
         if self.states:
@@ -82,6 +85,7 @@ class Equation(Computed):
             self.domain = "counts" if binding.is_count(tree, variables) else "reals"
         self._bound = binding.numbered(tree, positions := itertools.count())
         self.sources, coins = next(positions), dict[str, float]()
+        self.draw_seconds = 2e-8 + 3e-9 * len(self.text) + 3e-8 * binding.summed_terms(self._bound)
         self._tossed, self.coins = binding.tossed(self._bound, coins), frozendict(coins)
         found = meaning.measure(self._bound, () if self.states else continuous)
         self.measure = None if found == "mixed" or (self.states and found != "mass") else found
@@ -122,11 +126,11 @@ class Equation(Computed):
     ) -> Term:
         if not node.random:
             return node
-        node = call(
-            node.op, *[self._apart(arg, kept, positions, fresh, parts) for arg in node.args]
-        )
-        if node.op not in DISTRIBUTIONS or next(positions) == kept:
-            return node
+        if node.op != RANDOM_SUM:
+            args = [self._apart(arg, kept, positions, fresh, parts) for arg in node.args]
+            node = call(node.op, *args)
+            if node.op not in DISTRIBUTIONS or next(positions) == kept:
+                return node
         parts[name := fresh()] = part = self._as(node)
         part.states = ("0", "1") if node.op == "bernoulli" else ()
         return Term("name", value=name, names=(name,))
@@ -136,6 +140,19 @@ class Equation(Computed):
         other = Equation("0")._thawed()
         other.text, other._tree, other.parents = self.text, tree, tree.names
         return other
+
+    def _with_tree(self, tree: Term) -> Self:
+        other = self._thawed()
+        other._tree, other.parents = tree, tree.names
+        return other
+
+    @property
+    def settings(self) -> list[Setting]:
+        def changed(tree_with: Callable[[float], Term], value: float) -> Distribution:
+            return self._with_tree(tree_with(value))
+
+        found = typed_numbers(self._tree, self._reals)
+        return [Setting(words, x, partial(changed, tree_with)) for words, x, tree_with in found]
 
     def renamed(self, names: Mapping[str, str]) -> Equation:
         return Equation(respelt(self.text, names), states=self.states or None, makes=self.makes)

@@ -14,8 +14,9 @@ from metabn.errors import Intractable
 from metabn.model.distribution import Column, Linear, Measure, log_match
 from metabn.model.factor import Floats
 from metabn.model.families.equation.named import DISTRIBUTIONS
-from metabn.model.families.equation.syntax import Term, call, number
+from metabn.model.families.equation.syntax import RANDOM_SUM, Term, call, number
 from metabn.model.families.equation.vocabulary import FUNCTIONS
+lazy from metabn.model.families.equation.random_sums import totals
 
 Columns = Mapping[str, Column]
 Mixed = Literal["mixed"]
@@ -30,7 +31,11 @@ def evaluate(node: Term, columns: Columns, chance: Chance | None = None) -> Floa
     if node.op == "name":
         return np.asarray(columns[node.value], np.float64)
     if node.op == "lookup":
-        return np.asarray(node.value.take(columns[node.names[0]]))
+        return np.asarray(node.value[tuple([columns[name] for name in node.names])])
+    if node.op == RANDOM_SUM:  # its term is evaluated later, once for each item
+        assert chance
+        count, term = node.args
+        return chance(node, [evaluate(count, columns, chance), *[columns[n] for n in term.names]])
     args = [evaluate(arg, columns, chance) for arg in node.args]
     if node.op in FUNCTIONS:
         return np.asarray(FUNCTIONS[node.op][1](*args), np.float64)
@@ -39,13 +44,32 @@ def evaluate(node: Term, columns: Columns, chance: Chance | None = None) -> Floa
 
 
 def drawing(count: int, rng: Generator) -> Chance:
-    return lambda node, args: DISTRIBUTIONS[node.op].draw(
-        rng, *[np.broadcast_to(a, count) for a in args]
-    )
+    def draw(node: Term, args: list[Floats]) -> Floats:
+        if node.op == RANDOM_SUM:
+            width = node.value.stop - node.value.start
+            return _random_sum(node, args, rng.standard_normal((width, count)))
+        if not (named := DISTRIBUTIONS[node.op]).draw:
+            return np.asarray(named.at(rng.standard_normal(count), *args))
+        return np.asarray(named.draw(rng, *[np.broadcast_to(a, count) for a in args]))
+
+    return draw
 
 
 def from_sources(sources: Floats) -> Chance:
-    return lambda node, args: DISTRIBUTIONS[node.op].at(sources[node.value], *args)
+    return lambda node, args: (
+        _random_sum(node, args, sources[node.value])
+        if node.op == RANDOM_SUM
+        else DISTRIBUTIONS[node.op].at(sources[node.value], *args)
+    )
+
+
+def _random_sum(node: Term, args: list[Floats], sources: Floats) -> Floats:
+    term = node.args[1]
+
+    def each(columns: list[Floats], own: Floats) -> Floats:
+        return evaluate(term, dict(zip(term.names, columns, strict=True)), from_sources(own))
+
+    return totals(args[0], args[1:], sources, each)
 
 
 def _where_valid(node: Term, args: list[Floats], work: Callable[[list[Floats]], Floats]) -> Floats:
@@ -53,8 +77,8 @@ def _where_valid(node: Term, args: list[Floats], work: Callable[[list[Floats]], 
     valid = reduce(np.logical_and, map(np.isfinite, args), named.valid(*args))
     if np.all(valid):
         return np.asarray(work(args), np.float64)
-    safe = [np.where(valid, arg, other) for arg, other in zip(args, named.example, strict=True)]
-    return np.where(valid, work(safe), np.nan)
+    safe = [np.where(valid, arg, other) for arg, other in zip(args, named.example, strict=False)]
+    return np.where(valid, work(safe or args), np.nan)
 
 
 def measure(

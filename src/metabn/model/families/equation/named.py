@@ -12,6 +12,7 @@ import numpy as np
 lazy from scipy import special
 
 from metabn.model.factor import ROUNDING, Floats
+from metabn.model.families.equation import percentiles
 from metabn.model.parts.normal import log_between, log_density as normal_log_density
 
 _GRID = np.linspace(-37, 37, 74 * 16 + 1)  # sources at which a slow quantile is tabulated
@@ -20,9 +21,9 @@ _GRID = np.linspace(-37, 37, 74 * 16 + 1)  # sources at which a slow quantile is
 class Named(NamedTuple):
     """Each function takes the distribution's arguments last."""
 
-    example: tuple[float, ...]  # valid arguments, which stand in for invalid ones
+    example: tuple[float, ...]  # valid arguments, which stand in for invalid ones; or any number
     valid: Callable[..., Any]
-    draw: Callable[..., Any]  # takes the generator first
+    draw: Callable[..., Any] | None  # takes the generator first; without it, `at` serves
     at: Callable[..., Any]  # takes the source first
     log_density: Callable[..., Any]  # takes the value first
     counts: bool = False
@@ -191,6 +192,10 @@ _standard_beta = _tabulated(
 )
 
 
+def _pert_shapes(low: Floats, mode: Floats, high: Floats) -> tuple[Floats, Floats]:
+    return 1 + 4 * (mode - low) / (high - low), 1 + 4 * (high - mode) / (high - low)
+
+
 def _student_at(z: Floats, degrees: Floats) -> Floats:
     # SciPy's inverse gives up far out, where the tail is a pure power.
     logs = special.log_ndtr(-np.abs(z)) + np.log(degrees) + special.betaln(0.5, degrees / 2)
@@ -216,7 +221,7 @@ DISTRIBUTIONS = {
     "truncnormal": Named(
         (0, 1, 0, 1),
         lambda mean, sd, low, high: (sd > 0) & (low < high),
-        lambda rng, *given: _truncated(rng.standard_normal(np.broadcast(*given).shape), *given),
+        None,
         _truncated,
         lambda x, mean, sd, low, high: _within(
             (low <= x) & (x <= high),
@@ -243,6 +248,24 @@ DISTRIBUTIONS = {
         lambda rng, low, mode, high: rng.triangular(low, mode, high),
         _triangular,
         _triangle,
+    ),
+    "pert": Named(
+        (0, 0, 1),
+        lambda low, mode, high: (low <= mode) & (mode <= high) & (low < high),
+        lambda rng, low, mode, high: low + (high - low) * rng.beta(*_pert_shapes(low, mode, high)),
+        lambda z, low, mode, high: (
+            low + (high - low) * _standard_beta(z, *_pert_shapes(low, mode, high))
+        ),
+        lambda x, low, mode, high: (
+            _beta((x - low) / (high - low), *_pert_shapes(low, mode, high)) - np.log(high - low)
+        ),
+    ),
+    "percentiles": Named(
+        (),
+        percentiles.valid,
+        None,
+        percentiles.at,
+        percentiles.log_density,
     ),
     "exponential": Named(
         (1,),

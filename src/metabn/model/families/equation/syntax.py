@@ -13,6 +13,12 @@ from metabn.model.families.equation.vocabulary import FUNCTIONS
 
 MOST_LETTERS = 100_000
 MOST_DEPTH = 100
+RANDOM_SUM = "randomsum"
+
+_PERCENTILES = (
+    "Percentiles takes two or more percents between 0 and 100 with their values, and may take the "
+    "ends too, as in Percentiles({0: 0, 10: 20, 50: 45, 90: 200})"
+)
 
 # Quoted states pass as they are; names are set aside, so that any may be a variable's.
 _TOKEN = re.compile(
@@ -28,7 +34,8 @@ _OPERATORS: dict[type, str] = {
 class Term(NamedTuple):
     """`op` is "number", "text", "name" or "lookup" with a `value`, or else a function's name.
 
-    Once bound, the `value` of a distribution is the position of its source.
+    Once bound, the `value` of a distribution is the position of its source, and that of a random
+    sum the slice of its sources.
     """
 
     op: str
@@ -36,6 +43,10 @@ class Term(NamedTuple):
     value: Any = None
     names: tuple[str, ...] = ()  # the variables in it
     random: bool = False
+
+
+class Typed(float):
+    """A number that the user wrote."""
 
 
 def call(op: str, *args: Term) -> Term:
@@ -112,7 +123,7 @@ class _Parser:
             case ast.Constant(value=str(state)):
                 return Term("text", value=state)
             case ast.Constant(value=int(value) | float(value)):
-                return number(float(value))
+                return number(Typed(value))
             case ast.Name():
                 return Term("name", value=self._word(tree), names=(self._word(tree),))
             case ast.BinOp(op=ast.Add() | ast.Sub()):
@@ -139,6 +150,11 @@ class _Parser:
                 return _logic(True, tests) if len(tests) > 1 else tests[0]
             case ast.IfExp():
                 return call("if", inner(tree.test), inner(tree.body), inner(tree.orelse))
+            case ast.Call(
+                func=ast.Name() as function, args=[ast.Dict() as points], keywords=[]
+            ) if self._word(function).lower() == "percentiles" and all(points.keys):
+                keys = [inner(each) for each in points.keys if each]
+                return _percentiles(keys, [inner(each) for each in points.values])
             case ast.Call(func=ast.Name() as function, keywords=[]):
                 return _function(self._word(function), [inner(each) for each in tree.args])
         raise SyntaxError(f"{type(tree).__name__.lower()} syntax of this kind is not allowed")
@@ -157,11 +173,31 @@ def _logic(every: bool, terms: list[Term]) -> Term:
     return call("if", first, rest, number(0)) if every else call("if", first, number(1), rest)
 
 
+def _percentiles(keys: list[Term], values: list[Term]) -> Term:
+    points = {key.value: x for key, x in zip(keys, values, strict=True) if key.op == "number"}
+    inner = [percent for percent in points if 0 < percent < 100]
+    if len(points) < len(keys) or len(inner) < 2 or not 1 < max(points) <= 100:
+        raise SyntaxError(_PERCENTILES)
+    stated = [points[p].value for p in sorted(points) if points[p].op == "number"]
+    if any(a >= b for a, b in pairwise(stated)):
+        raise SyntaxError("the values of Percentiles must rise with their percents")
+    return call("percentiles", *[x for p in sorted(points) for x in (number(float(p)), points[p])])
+
+
 def _function(name: str, args: list[Term]) -> Term:
     if (op := name.lower()) in ("and", "or") and args:
         return _logic(op == "and", args)
+    if op == "percentiles":
+        raise SyntaxError(_PERCENTILES)
+    if op == RANDOM_SUM:
+        if len(args) != 2 or not args[1].random:
+            raise SyntaxError(
+                f"{name} takes a count, and a distribution to draw anew for each term, as in "
+                "RandomSum(Claims, LogNormal(7, 1)). For the same amount each time, multiply"
+            )
+        return call(op, *args)
     if op not in FUNCTIONS and op not in DISTRIBUTIONS:
-        known = [word for word in (*FUNCTIONS, *DISTRIBUTIONS) if word[0].isalpha()]
+        known = [word for word in (*FUNCTIONS, *DISTRIBUTIONS, RANDOM_SUM) if word[0].isalpha()]
         raise SyntaxError(f"there is no function {name!r}. {suggestion(name, known)}".rstrip("."))
     count = FUNCTIONS[op][0] if op in FUNCTIONS else len(DISTRIBUTIONS[op].example)
     if len(args) != count and not (count is None and args):

@@ -4,19 +4,34 @@ Plain lowering mixes the parameters of gates and switches into shared tables. He
 gate and each candidate of a switch gets a hidden variable, with an ordinary table.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from metabn.errors import TooLarge
+from metabn.inference.integration.integrated import Integrated
 from metabn.model import MOST_CELLS, Causes, Column, Distribution, Evidence, Factor, Floats, Model
+
+_BYTES = 200  # of working arrays, for each parameter
 
 
 def in_chances(distribution: Distribution) -> bool:
     """Whether its own parameters, if it has any apart from its candidates', are probabilities."""
     stated = distribution.selector or distribution.array is not None or distribution.causes
     return bool(stated and distribution.states)
+
+
+def openable(model: Model, evidence: Evidence, among: Collection[int]) -> set[int]:
+    """The variables whose numbers are chances, and whose parents are discrete or known."""
+    settled = {*evidence.known, *model.numbers}
+    return {
+        v
+        for v in among
+        if in_chances(each := model.distributions[v])
+        and each.measure
+        and all(model.sizes[u] or u in settled for u in model.parents[v])
+    }
 
 
 class Chances(NamedTuple):
@@ -35,8 +50,9 @@ class Parameters:
     """`blocks` holds every parameter, and `factors` what bears on the question."""
 
     def __init__(
-        self, model: Model, own: set[int], relevant: set[int], evidence: Evidence, sizes: list[int]
+        self, model: Model, own: set[int], case: Integrated, evidence: Evidence, memory: int
     ) -> None:
+        relevant, sizes = set(case.variables), case.closed.problem.sizes
         self._model = model
         self._lowering = model.lowering(evidence.known)
         self.sizes = self._lowering.sizes = sizes
@@ -48,6 +64,36 @@ class Parameters:
             if v in own:
                 with model.blaming(v):
                     self._open(v, distribution, v if v in relevant else None, {})
+        self.count = sum(block.rows.size for block in self.blocks)
+        if self.count * _BYTES > memory:
+            raise TooLarge(f"The derivatives by {self.count:,} parameters pass the memory budget.")
+
+    @property
+    def given(self) -> list[Factor]:
+        """The factors, less the cells that contradict the evidence."""
+        return [factor.given(self.fixed) for factor in self.factors]
+
+    def widened(self, found: Floats) -> Floats:
+        """From the parameters' cells in `given` to those of all blocks, along a last axis."""
+        live, start = np.zeros(self.count, bool), 0
+        for i, block in enumerate(self.blocks):
+            part = live[start : (start := start + block.rows.size)].reshape(block.rows.shape)
+            if i in self.homes:
+                scope = self.factors[self.homes[i]].scope
+                part[tuple([self.fixed.get(v, slice(None)) for v in scope])] = True
+        cells = np.zeros((len(found), self.count))
+        cells[:, live] = found
+        return cells
+
+    def moved(self, block: int, cell: int, value: float) -> tuple[int, Factor]:
+        """The position of a block's factor, and it with another value for an entry below 1."""
+        rows, home = self.blocks[block].rows.copy(), self.homes[block]
+        row, code = divmod(cell, rows.shape[-1])
+        entries = rows.reshape(-1, rows.shape[-1])[row]
+        entries[code] = 0
+        entries *= (1 - value) / entries.sum()
+        entries[code] = value
+        return home, Factor(self.factors[home].scope, rows).given(self.fixed)
 
     def _open(self, v: int, each: Distribution, child: int | None, path: dict[str, str]) -> None:
         """With no `child`, it has no bearing on the answer, and only its parameters are listed."""

@@ -92,7 +92,7 @@ def tree(gates, shared, job, seed):
 
 
 def pigs(stages, seen):
-    """Lauritzen and Nilsson's, in which each treatment sees that month's test, or else the truth."""
+    """Lauritzen and Nilsson's. Each treatment sees that month's test, or else the truth."""
     nodes, states = {"ill0": event(0.1)}, ["yes", "no"]
     for t in range(stages):
         nodes[f"test{t}"] = mb.Table([[0.8, 0.2], [0.1, 0.9]], states=states, parents=[f"ill{t}"])

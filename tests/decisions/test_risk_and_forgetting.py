@@ -90,12 +90,12 @@ def test_the_pigs(tmp_path, cli):
         )
     )
     assert mb.solve(back).expected_utility == close(726.8121)
-    with pytest.warns(UserWarning, match="became tables|decisions forget") as said:
-        mb.save(mb.load(path), tmp_path / "pigs.xdsl")
+    with pytest.warns(UserWarning, match=r"became tables|decisions forget") as said:
+        mb.save(mb.load(path), tmp_path / "pigs.xml")
     assert len(said) == 2
 
 
-@pytest.mark.parametrize("tolerance", [None, 300])
+@pytest.mark.parametrize("tolerance", [None, 3000])
 def test_many_stages_reach_the_best_but_do_not_claim_it(tolerance, monkeypatch):
     proven = mb.solve(pigs(7), recall=False, risk_tolerance=tolerance)
     monkeypatch.setattr(solver, "_MOST_BITS", 0)

@@ -93,6 +93,13 @@ def test_saved_states_scenarios_and_originals_still_open(tmp_path):
     assert "numcases = 200" in (tmp_path / "m.dne").read_text()
 
 
+def test_a_saved_risk_model_still_opens():
+    VALIDATOR.validate(tomllib.loads((path := SAVED / "version-2-risk.toml").read_text()))
+    net = mb.load(path)
+    assert (net.recall, net["Upkeep"].combine, net["Pumping"].k) == (False, "mean", 2)
+    assert mb.solve(net, seed=0).expected_utility == pytest.approx(-10.47, abs=0.05)
+
+
 def test_a_saved_diagram_still_opens():
     path = SAVED / "version-1-decisions.toml"
     VALIDATOR.validate(tomllib.loads(path.read_text()))

@@ -9,11 +9,12 @@ demo: .venv/has-metabn
 test: .venv/has-dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
-check: .venv/has-dev
+check: .venv/has-dev node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	npm run --silent check
 
 # Compiled lines cannot be traced, so the kernels run as Python, on fewer examples. Their hashes
 # wrap round on purpose, which NumPy warns of.
@@ -23,6 +24,10 @@ coverage: .venv/has-dev
 
 bench: .venv/has-dev
 	$(BIN)/python -m benchmarks $(JOBS)
+
+node_modules: package.json
+	npm install --silent --no-audit --no-fund
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -12,6 +12,7 @@ import metabn as mb
 INTERNAL = {
     "with_model",
     "with_process",
+    "with_contents",
     "with_answers",
     "flat",
     "doubts",
@@ -21,7 +22,7 @@ INTERNAL = {
     "candidates_by_group",
 }
 # Their methods are shown together, in the example of the class.
-SHOWN_BY_CLASS = (mb.Dag, mb.Posterior, mb.Classifier)
+SHOWN_BY_CLASS = (mb.Dag, mb.Posterior, mb.Classifier, mb.Draft)
 
 NAMES = {name: getattr(mb, name) for name in [*mb.__all__, "Classifier"]}
 METHODS = {

@@ -36,6 +36,7 @@ lazy from metabn.decisions.solving import (
     value_of_information as value_of_information,
 )
 lazy from metabn.dynamic.network import DynamicNetwork as DynamicNetwork
+lazy from metabn.editing.draft import Draft as Draft
 lazy from metabn.errors import (
     DataError as DataError,
     Error as Error,
@@ -83,7 +84,7 @@ lazy from metabn.model.states import States as States
 lazy from metabn.model.variable import Label as Label
 lazy from metabn.network import Network as Network
 lazy from metabn.results.posterior import Posterior as Posterior
-lazy from metabn.view import draw as draw, explore as explore
+lazy from metabn.view import draw as draw, explore as explore, report as report
 
 __version__ = "0.1.0"
 

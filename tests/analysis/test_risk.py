@@ -12,7 +12,7 @@ from questions import random_case, with_value
 from randomness import binary, rngs
 
 YES_NO = ["yes", "no"]
-WILDCATTER, PLANT = mb.example("wildcatter"), mb.example("plant")
+WILDCATTER, PLANT = mb.example("wildcatter"), mb.example("two-plants")
 CHANCES = {"A": 1e-4, "B": 0.02, "C": 0.01}
 EVENTS = {name: mb.Table({"yes": p, "no": 1 - p}) for name, p in CHANCES.items()}
 BOTH = mb.AtLeast(2, {"B": "yes", "C": "yes"})

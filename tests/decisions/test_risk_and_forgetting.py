@@ -156,6 +156,8 @@ def test_linked_gaussian_risks_are_exact():
     ("loss", "tolerance", "sure"),
     [
         ("LogNormal(1, 1.5)", None, exp(1 + 1.125)),
+        ("Pareto(2.5, 3)", None, 5),
+        ("min(LogNormal(0, 1), 4000)", 40, 4000 + 40 * (stats.norm.logsf(log(4000)) + 0.087)),
         ("Gamma(2, 5)", 8, -16 * log(1 - 5 / 8)),
         ("Uniform(0, 3000)", 1, 3000 - log(3000)),
         ("1e9 * (Normal(0, 1) + Normal(0, 1) > 7.5)", None, 1e9 * stats.norm.sf(7.5 / 2**0.5)),
@@ -187,7 +189,7 @@ def test_continuous_losses(loss, tolerance, sure):
     [("LogNormal(1, 1)", 1000), ("Exponential(0.1)", 9), ("StudentT(1)", None)],
 )
 def test_an_endless_risk_is_refused(loss, tolerance):
-    with pytest.raises(mb.Error, match=r"tail of|a tail that"):
+    with pytest.raises(mb.Error, match=r"tail of|worst losses in 'Money'"):
         mb.solve(insured(loss), risk_tolerance=tolerance, seed=0)
 
 

@@ -1,7 +1,43 @@
+from contextlib import ExitStack
+
 import pytest
+from playwright.sync_api import sync_playwright
 
 import metabn as mb
+from browsing import CHROMIUM
 from metabn.examples.textbook import chance
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a model's page. Script errors, dialogs and requests to elsewhere fail the test."""
+    faults = []
+    with ExitStack() as stack:
+
+        def open_page(net, address="", context=None, **device):
+            net = mb.example(net) if isinstance(net, str) else net
+            explorer = stack.enter_context(mb.explore(net, browser=False, wait=False))
+            context = context or stack.enter_context(browser.new_context(**device))
+            context.grant_permissions(["clipboard-read", "clipboard-write"])
+            page = context.new_page()
+            page.explorer, url = explorer, explorer.url
+            page.set_default_timeout(15_000)
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("dialog", lambda dialog: faults.append(dialog))
+            page.on("request", lambda request: url in request.url or faults.append(request))
+            page.goto(url + address)
+            page.wait_for_selector("#canvas[aria-busy=false]")
+            return page
+
+        yield open_page
+    assert not faults
 
 
 @pytest.fixture

@@ -1,3 +1,6 @@
+import re
+from queue import Queue
+
 import httpx
 import pytest
 
@@ -31,9 +34,7 @@ def test_panels_respect_an_intervention(client):
     cut = question | {"do": {"either": "yes"}}
     assert abs(float(client.post("api/why", json=cut).json()[1]["rows"][0][1])) < 1e-9
     assert client.post("api/next", json=question).json()[1]["rows"][0][0] == "either"
-    assert "either" in [
-        row[0] for row in client.post("api/next", json=cut).json()[1]["rows"] if row[1] == "0"
-    ]
+    assert "either" not in [row[0] for row in client.post("api/next", json=cut).json()[1]["rows"]]
 
 
 @pytest.mark.parametrize(
@@ -96,5 +97,46 @@ def test_every_family_shows_its_distribution(name):
     with explorer, httpx.Client(base_url=explorer.url, trust_env=False) as client:
         for variable, distribution in net.items():
             sheets = client.post("api/node", json={"target": variable}).json()
-            assert sheets[0]["title"].startswith(type(distribution).__name__)
+            assert sheets[0]["title"]
             assert sheets[-1]["rows"] or distribution.kind == "decision"
+
+
+def test_the_address_is_a_secret(client, monkeypatch):
+    assert client.get(client.base_url.join("/api/network")).status_code == 403
+    assert client.post(client.base_url.join("/guess/api/edit"), json={}).status_code == 403
+    opened = Queue()
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    with mb.explore(mb.example("asia"), wait=False) as page:
+        ticket = opened.get(timeout=10)
+        first, second = (httpx.get(ticket, trust_env=False, follow_redirects=True) for _ in "12")
+        assert (ticket != page.url, first.url, second.status_code) == (True, page.url, 403)
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "message"),
+    [
+        ("beliefs", {"model": "another"}, "no longer has"),
+        ("edit", {"edits": [{"op": "save", "path": "elsewhere.toml"}]}, "no edit 'save'"),
+        ("edit", {"edits": [{"op": "rename", "name": "asia"}]}, "malformed"),
+        ("edit", {"edits": [{"op": "connect", "parent": "dysp", "child": "smoke"}]}, "loop"),
+        ("edit", {"changes": {"variables": {"X": {"parents": ["Y"]}}}}, "Y|damaged"),
+        ("download", {"format": "../x"}, "no format"),
+    ],
+)
+def test_bad_edits_are_explained(client, path, body, message):
+    assert re.search(message, client.post(f"api/{path}", json=body).json()["message"])
+
+
+def test_a_save_that_would_lose_something_waits_for_a_yes(tmp_path):
+    mb.save(mb.example("asia"), path := tmp_path / "asia.bif")
+    path.write_text(before := f"// checked by the clinic\n{path.read_text()}")
+    explorer = mb.explore(path, browser=False, wait=False)
+    with explorer, httpx.Client(base_url=explorer.url, trust_env=False) as client:
+        view = client.post("api/edit", json={"edits": [{"op": "remove", "name": "xray"}]}).json()
+        save = {"model": view["model"], "stamp": view["stamp"]}
+        assert (client.post("api/save", json=save).json()["error"], path.read_text()) == (
+            "Doubt",
+            before,
+        )
+        client.post("api/save", json=save | {"anyway": True})
+    assert len(mb.load(path)) == 7

@@ -26,6 +26,7 @@ For a decision there are also
     flip_below, flip_above      the nearest values at which another choice is best, or None
     choice_below, choice_above  that choice, and where it is made
     stderr_below, stderr_above  of those values
+    tried_below, tried_above    how far the search went
 
 `importance` gives an `Importance`: target, state, answer, skipped, and the columns
     variable, birnbaum, fussell_vesely, achievement, reduction

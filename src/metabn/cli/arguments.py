@@ -13,7 +13,8 @@ from metabn.errors import EvidenceError, FormatError, ModelError, suggestion
 from metabn.examples import EXAMPLES, OVER_TIME, example
 from metabn.formats import load, load_evidence, save, survives_saving
 from metabn.inference.methods import PRECISION
-from metabn.model import Between, Likelihood, as_states
+from metabn.model import Likelihood, as_states
+from metabn.model.evidence import typed_amount
 from metabn.network import Network
 
 
@@ -199,7 +200,7 @@ def _split(network: Network, text: str) -> tuple[str, str]:
 def _finding(network: Network, name: str, text: str) -> object:
     states = network.states(name)
     if not states:
-        return _number(name, text)
+        return typed_amount(name, text)
     if text in states or text in as_states(states).shown:
         return text
     parts = [part.strip() for part in text.split(",")]
@@ -213,16 +214,3 @@ def _finding(network: Network, name: str, text: str) -> object:
     if len(weights) < len(pairs):
         raise EvidenceError(f"The likelihood for {name!r} names a state twice.")
     return Likelihood(weights)
-
-
-def _number(name: str, text: str) -> float | Between:
-    try:
-        if ".." in text and "..." not in text:
-            low, high = (float(end) if end.strip() else None for end in text.split(".."))
-            return Between(low, high)
-        return float(text)
-    except ValueError:
-        raise EvidenceError(
-            f"{name!r} is continuous: type a number such as 2.5, or an interval such as 2..3, "
-            f"2.. or ..3; not {text!r}."
-        ) from None

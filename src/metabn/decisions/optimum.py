@@ -41,6 +41,7 @@ class Optimum:
         found = stakes.case.settle(self._read, self._allowed)
         if not stakes.case.is_possible(found):
             answers.require_possible(-np.inf, diagram.evidence)
+        stakes.require_tails()
         self.value, self.mean = found.values[:2].tolist()
         self.value_error, self.mean_error = found.errors[:2].tolist()
         self._errors, self.proven = found.errors[2:], self.best.proven

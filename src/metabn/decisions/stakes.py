@@ -15,12 +15,14 @@ from metabn.inference.exact.elimination import Problem
 from metabn.inference.gaussian.component import Component
 from metabn.inference.integration.integrated import Integrated, View
 from metabn.inference.methods import RAREST, How
-from metabn.model import Distribution, Evidence, Factor, Floats, Lowering, Model
+from metabn.model import Column, Distribution, Evidence, Factor, Floats, Lowering, Model
 from metabn.model.families.gaussian import Gaussian
+from metabn.model.parts import normal
 from metabn.results.mixture import Mixture, Tail
 lazy from metabn.inference.integration.integral import Integral
 
 _LARGEST_LOG = 600.0
+_REACH = np.arange(6.0, 37, 2)  # of a source, in the search for a far tail
 
 
 class Numbers(NamedTuple):
@@ -95,6 +97,7 @@ class Stakes:
         self.first: list[Factor] = []  # any that stand in for the distributions outside
         self._homes = {u: home for home, own in homes for u in own}
         self.utilities = [*self._tables, *self._homes]  # in the order of the payoffs
+        self._tails: dict[int, tuple[Column, Floats]] = {}  # what each adds, where it can be
         self._rows = {
             u: self._watch(u, home)
             for u, home in self._homes.items()
@@ -124,11 +127,26 @@ class Stakes:
         middles = np.array([each.rough_median() for each in samples])
         home.origins |= {row: middles, row + 1: middles}
         if tolerance is not None:
-            if home.diverges(u, [1], possible, lambda x: -x / tolerance)[0]:
-                raise _unbounded(name)
             home.functions.append((u, _Dread(tolerance)))
             home.origins[row + 2] = np.array([each.quantile(1e-3) for each in samples])
+            values, logs = home.along_axes(u, _REACH)
+            losses = (home.origins[row + 2][:, None, None] - values) / tolerance
+            with np.errstate(invalid="ignore"):
+                logs = logs - home.table.logs[0, :, None, None] + normal.log_cdf(-_REACH) + losses
+            logs = np.nan_to_num(logs[possible], nan=-np.inf)
+            if np.any((logs[..., -1] > -20) & (logs[..., -1] > logs[..., -2])):
+                raise _unbounded(name)
+            self._tails[u] = possible, logs.max(axis=(1, 2), initial=-np.inf)
+            if self._tails[u][1].max(initial=0) > _LARGEST_LOG:
+                raise _unbounded(name)
         return row
+
+    def require_tails(self) -> None:
+        """A far tail may outweigh all that the integral has found."""
+        for u, (possible, logs) in self._tails.items():
+            found = self._homes[u].table.logs[self._rows[u] + 2]  # type: ignore[union-attr]
+            if np.any(logs > found[possible] + 3):
+                raise _unbounded(self.case.model.names[u])
 
     def _worth(self, u: int, view: View) -> tuple[Floats, Floats]:
         home, tolerance = self._homes[u], self._tolerance
@@ -200,12 +218,13 @@ def _summed(model: Model, groups: Sequence[list[int]]) -> tuple[Model, list[int]
         distributions |= {name: distributions[name].as_chance() for name in names}
         totals.append(len(distributions))
         total = Gaussian(0, 0, weights=dict.fromkeys(names, 1))
-        distributions[unused(f"the total with {names[0]}", distributions)] = total
+        distributions[unused(f"{names[0]} (terms)", distributions)] = total
     return Model(distributions), totals
 
 
 def _unbounded(name: str) -> ModelError:
     return ModelError(
-        f"The losses in {name!r} have a tail that outweighs any sure amount at this risk "
-        "tolerance, as a lognormal's does. State the most that can be lost, as in min(Loss, 1e7)."
+        f"At this risk tolerance the worst losses in {name.partition(' (term')[0]!r} outweigh all "
+        "else, however unlikely they are, as a lognormal's always do. State the most that can be "
+        "lost, as in min(Loss, 1e7), within a few hundred times the tolerance."
     )

@@ -20,7 +20,7 @@ EXAMPLES = {
     "astronomers": "astronomers",
     "wildcatter": "diagrams",
     "loading-dock": "diagrams",
-    "plant": "diagrams",
+    "two-plants": "diagrams",
 }
 
 OVER_TIME = {"weather": "weather"}

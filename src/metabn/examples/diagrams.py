@@ -44,7 +44,7 @@ def loading_dock() -> Network:
     )
 
 
-def plant() -> Network:
+def two_plants() -> Network:
     """It is written by hand, as a model file."""
-    network: Network = load(Path(__file__).with_name("plant.toml"))
+    network: Network = load(Path(__file__).with_name("two-plants.toml"))
     return network

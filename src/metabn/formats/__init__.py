@@ -3,7 +3,7 @@
 import re
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from os import PathLike
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol, cast
 lazy import gzip
 
-from metabn.errors import Error, FormatError, TooLarge, listing
+from metabn.errors import OWN_FILES, Error, FormatError, TooLarge, listing
 from metabn.files import replacing
 from metabn.formats.kept.original import FORMATS, Original
 from metabn.network import Network
@@ -19,6 +19,8 @@ lazy from metabn.dynamic.network import DynamicNetwork
 lazy from metabn.formats.losses import left_behind
 lazy from metabn.formats.markup import declared_encoding
 lazy from metabn.formats.native.comments import with_comments
+lazy from metabn.formats.native.document import Unfinished, to_document
+lazy from metabn.formats.native.json import as_text
 lazy from metabn.formats.source import NOT_TEXT
 lazy from metabn.formats.uai.evidence import read
 lazy from metabn.formats.xdsl.dynamic import write as write_over_time
@@ -86,34 +88,52 @@ def save(network: Network | DynamicNetwork, path: str | PathLike[str]) -> None:
 
     >>> mb.save(mb.example("asia"), "asia.toml")
     """
-    path = Path(path)
-    writer, packed = _format(module := _module(path)), _is_packed(path)
+    write_bytes(path := Path(path), as_bytes(network, path, _present))
+
+
+def as_bytes(model: Any, path: Path, present: Callable[[Path], str] = lambda _: "") -> bytes:
+    """A model, or the document of an unfinished one, as a file of this name would hold it."""
+    writer = _format(module := _module(path))
     if not hasattr(writer, "write"):
         raise FormatError(f"Cannot write {path}: this format is only read. Try .bif or .net.")
     try:
-        if not isinstance(network, Network) and not module.startswith("native"):
-            data = _over_time(network, module)
-        elif (
-            isinstance(network, Network)
-            and (original := network.original)
-            and original.format == module
-        ):
-            errors = "xmlcharrefreplace" if module in _XML else "strict"
-            data = original.rewritten(network).encode(original.encoding, errors)
-        elif module == "native.toml":
-            data = with_comments(network, network.toml or _present(path)).encode()
+        if module.startswith("native"):
+            unfinished = isinstance(model, Unfinished)
+            document = model.document if unfinished else to_document(model)
+            if module == "native.toml":
+                text = with_comments(document, model.toml or present(path), bool(model.toml))
+            else:
+                text = as_text(document)
+            data = text.encode()
+        elif isinstance(model, Unfinished):
+            raise FormatError(
+                f"{path.name} cannot hold an unfinished model. Only .toml and .json can."
+            )
+        elif not isinstance(model, Network):
+            data = _over_time(model, module)
         else:
-            data = writer.write(network).encode()
-        with replacing(path) as partial:
-            partial.write_bytes(gzip.compress(data, 6, mtime=0) if packed else data)
-    except (OSError, UnicodeError) as error:
+            data = _foreign(model, module)
+            if lost := left_behind(model, module):
+                message = f"{path.name} has no place for: {listing(lost, 30)}."
+                warnings.warn(message, skip_file_prefixes=OWN_FILES)
+    except UnicodeError as error:
         raise FormatError(f"Cannot write {path}: {_reason(error)}.") from None
-    if (
-        isinstance(network, Network)
-        and not module.startswith("native")
-        and (lost := left_behind(network, module))
-    ):
-        warnings.warn(f"{path.name} has no place for: {listing(lost, 30)}.", stacklevel=2)
+    return gzip.compress(data, 6, mtime=0) if _is_packed(path) else data
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    try:
+        with replacing(path) as partial:
+            partial.write_bytes(data)
+    except OSError as error:
+        raise FormatError(f"Cannot write {path}: {_reason(error)}.") from None
+
+
+def _foreign(network: Network, module: str) -> bytes:
+    if (original := network.original) and original.format == module:
+        errors = "xmlcharrefreplace" if module in _XML else "strict"
+        return bytes(original.rewritten(network).encode(original.encoding, errors))
+    return _format(module).write(network).encode()
 
 
 def _over_time(network: DynamicNetwork, module: str) -> bytes:
@@ -160,7 +180,7 @@ def _reading(path: Path) -> Iterator[None]:
         raise TooLarge(f"{path}: It is nested too deeply.") from None
     except Error as error:
         kind = TooLarge if isinstance(error, TooLarge) else FormatError
-        raise kind(f"{path}: {error}") from None
+        raise kind(f"{path}: {error}") from (error if hasattr(error, "document") else None)
 
 
 def _is_packed(path: Path) -> bool:

@@ -36,6 +36,13 @@ def as_tables(
     variables, tables = variables_of(network), {}
     lacks = "needs tables for the families that it lacks" if but else "holds only tables"
     for name, distribution in network.items():
+        if distribution.role == "utility" and (
+            distribution.sources or not all(map(network.states, distribution.parents))
+        ):
+            raise FormatError(
+                f"{format_name} cannot hold the utility {name!r}, which has a continuous parent "
+                "or a random term. Save it as .toml or .json."
+            )
         if but and but(distribution):
             continue
         if distribution.role != "chance":
@@ -94,14 +101,7 @@ def as_normals(network: Network, name: str, format_name: str) -> Normals:
 
 def numbers_of(network: Network, name: str, tables: dict[str, Table]) -> Floats:
     """The table of a discrete chance variable, or of a utility."""
-    if name in tables:
-        return tables[name].array
-    if not all(map(network.states, network[name].parents)) or network[name].sources:
-        raise FormatError(
-            f"The utility {name!r} has a continuous parent or a random term, and this format holds "
-            "only tables of utilities. Save it as .toml or .json."
-        )
-    return as_normals(network, name, "A table").mean
+    return tables[name].array if name in tables else as_normals(network, name, "A table").mean
 
 
 def widened(

@@ -15,6 +15,7 @@ from metabn.errors import (
 )
 from metabn.inference.choices import PartialMarginals, require_choices, waiting
 from metabn.inference.conflict import impossible
+from metabn.inference.exact.engine import ExactEngine
 from metabn.inference.exact.method import Exact
 from metabn.inference.exact.tree import Tree
 from metabn.inference.integration.method import Integration
@@ -45,7 +46,7 @@ class Answers:
         self.eliminator = self.exact.general.eliminator
         self._sampling = Sampling(model, memory, partial(_possible, self.exact))
         self.integration = Integration(model, memory, self.eliminator, self._sampling)
-        self._intervened = lru_cache(8)(partial(_forcing, model, memory))
+        self._intervened = lru_cache(8)(partial(_forcing, self.exact.general))
 
     @cached_property
     def router(self) -> Router:
@@ -176,15 +177,18 @@ class Answers:
         return answer
 
     def _impossible(self, evidence: Evidence) -> ImpossibleEvidence:
-        return impossible(self.model, evidence, partial(_possible, self.exact))
+        return impossible(self.model, evidence, partial(_possible, self.exact), self.forced)
 
     def _require_discrete(self, variables: Scope, start: str, advice: str) -> None:
         if names := [self.model.names[v] for v in variables if not self.model.sizes[v]]:
             raise EvidenceError(f"{start} discrete variables, and not {listing(names)}. {advice}")
 
 
-def _forcing(model: Model, memory: int, forced: frozenset[tuple[int, float]]) -> Answers:
+def _forcing(natural: ExactEngine, forced: frozenset[tuple[int, float]]) -> Answers:
+    model, memory = natural.model, natural.memory
     answers = Answers(intervened(model, forced), memory)
+    if natural.follows:
+        answers.exact.general.follow(natural)
     if answers.model.cycles:
         check_contexts(answers.model, memory)
     states = {v: int(x) for v, x in forced if model.sizes[v]}

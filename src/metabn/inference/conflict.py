@@ -10,7 +10,10 @@ _SECONDS = 2.0  # after this, the findings that are left are named, though fewer
 
 
 def impossible(
-    model: Model, evidence: Evidence, possible: Callable[[Evidence], bool]
+    model: Model,
+    evidence: Evidence,
+    possible: Callable[[Evidence], bool],
+    forced: Evidence | None = None,
 ) -> ImpossibleEvidence:
     """An error that names findings which cannot hold together, none of them needlessly."""
     suspects = evidence.variables
@@ -31,4 +34,7 @@ def impossible(
         block //= 2
     findings = listing((evidence.describe(v, model.variables[v]) for v in suspects), most=30)
     verdict = "cannot all hold together" if len(suspects) > 1 else "has probability 0"
+    if forced and (causes := set(model.ancestry(suspects, model.lowering({}))) & {*forced.known}):
+        each = [forced.describe(v, model.variables[v]) for v in sorted(causes)]
+        verdict += f" once {listing(each)} {'are' if each[1:] else 'is'} forced"
     return ImpossibleEvidence(f"The evidence is impossible: {findings} {verdict}.")

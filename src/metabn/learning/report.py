@@ -77,6 +77,10 @@ class FitReport(Reported):
             parts.append(f"EM {verdict} after {self.iterations} iterations.")
         if count := self.sampled_rows:
             parts.append(f"The gaps of {count:,} rows were integrated numerically.")
+        return Report(*parts, *self.on_differences(), *self.notes)
+
+    def on_differences(self) -> list[Section | str]:
+        parts: list[Section | str] = []
         if len(self.differences) > 1:
             parts.append("What differs, from the strongest to the weakest:")
         for name, groups in self.differences.items():
@@ -84,7 +88,7 @@ class FitReport(Reported):
             parts.append(Section(title, rows=[[line] for line in groups]))
         if self.shared:
             parts.append(f"The same in every context: {listing(self.shared, 50)}.")
-        return Report(*parts, *self.notes)
+        return parts
 
     def _arc(self, arc: Arc) -> str:
         text = f"{arc[0]} {'--' if arc in self.undecided else '->'} {arc[1]}"

@@ -1,5 +1,6 @@
 """Findings as users give them, checked and coded for the engines."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import inf
@@ -12,6 +13,7 @@ from metabn.errors import EvidenceError, ModelError
 from metabn.model.factor import Factor, Floats, log
 from metabn.model.model import Model
 from metabn.model.parts.arguments import as_floats, in_order
+from metabn.model.states import as_states
 from metabn.model.variable import Variable
 
 Findings = Mapping[Any, Any]
@@ -85,13 +87,14 @@ class Evidence:
 
     def describe(self, v: int, variable: Variable) -> str:
         """One finding in words."""
+        shown = as_states(variable.states).shown
         if v in self.known:
-            value = variable.states[self.states[v]] if v in self.states else f"{self.numbers[v]:g}"
+            value = shown[self.states[v]] if v in self.states else f"{self.numbers[v]:g}"
             return f"{variable.name}={value}"
         if between := self.intervals.get(v):
             return f"{variable.name} between {between.low:g} and {between.high:g}"
         allowed = np.flatnonzero(self.weights[v].logs() > -np.inf)
-        return f"{variable.name} in {{{', '.join(variable.states[code] for code in allowed)}}}"
+        return f"{variable.name} in {{{', '.join(shown[code] for code in allowed)}}}"
 
 
 def read_evidence(model: Model, findings: Findings | None) -> Evidence:
@@ -117,6 +120,25 @@ def read_evidence(model: Model, findings: Findings | None) -> Evidence:
     if len(states) + len(evidence.numbers) < count and len(set(evidence.variables)) < count:
         raise EvidenceError(f"The findings {list(findings)} name a variable twice.")
     return evidence
+
+
+def typed_amount(name: str, text: str) -> float | Between:
+    """A finding on a continuous variable, as people type it."""
+    text = text.strip().replace("\N{EN DASH}", "-").replace("\N{MINUS SIGN}", "-")
+    text = re.sub(r"^<=?(.*)", r"..\1", re.sub(r"^>=?(.*)", r"\1..", text))
+    ends = (
+        re.split(r"\.\.|\s+to\s+|(?<=[\d.])\s*-", text, maxsplit=1) if "..." not in text else [text]
+    )
+    try:
+        low, *high = (float(end) if end.strip() or not ends[1:] else None for end in ends)
+    except ValueError:
+        raise EvidenceError(
+            f"{name!r} is continuous: type a number such as 2.5, or a range such as 2..3, "
+            f"2.. or ..3; not {text!r}."
+        ) from None
+    if high and low is not None and high[0] is not None and not low < high[0]:
+        raise EvidenceError(f"A range of {name!r} takes its lower end first; {text!r} does not.")
+    return Between(low, high[0]) if high else low or 0.0
 
 
 def _add(evidence: Evidence, v: int, variable: Variable, finding: object) -> None:

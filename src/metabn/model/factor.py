@@ -1,6 +1,6 @@
 """Factors: what every discrete distribution is lowered to for exact inference."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -54,6 +54,17 @@ class Factor(NamedTuple):
         scope = tuple([v for v in self.scope if v not in states])
         logs = self.exact_logs
         return Factor(scope, self.values[at], None if logs is None else logs[at])
+
+    def over(self, scope: Scope, sizes: Sequence[int]) -> Factor:
+        """The factor over a scope that holds its own."""
+        if scope == self.scope:
+            return self
+
+        def wide(cells: Floats) -> Floats:
+            return spread(cells, self.scope, scope) + np.zeros([sizes[v] for v in scope])
+
+        logs = self.exact_logs
+        return Factor(scope, wide(self.values), None if logs is None else wide(logs))
 
     def reordered(self, v: int, codes: NDArray[Any]) -> Factor:
         """The factor with the states of `v` taken in this order."""

@@ -25,7 +25,7 @@ def checked_scenarios(model: Model, given: Mapping[str, Findings]) -> Scenarios:
     )
 
 
-def scenarios_within(model: Model, scenarios: Scenarios) -> Scenarios:
+def scenarios_within(model: Model, scenarios: Mapping[str, Findings]) -> Scenarios:
     """Without the findings on variables or states that another model lacks."""
 
     def fits(name: str, finding: object) -> bool:

@@ -44,7 +44,8 @@ class Section(NamedTuple):
             style = f"width:{120 * length:.1f}px;height:0.9em;background:#3b8fd4"
             row.append(html(t'<td><div style="{style}"></div></td>'))
         head = [html(t"<th>{name}</th>") for name in self.columns]
-        body = [html(t"<tr>{row}</tr>") for row in [head, *cells] if row]
+        body = [html(t"<thead><tr>{head}</tr></thead>")] * bool(head)
+        body += [html(t"<tr>{row}</tr>") for row in cells]
         rest = [html(t"<p><small>{line}</small></p>") for line in self.remainder]
         return html(t"<table><caption><b>{self.title}</b></caption>{body}</table>{rest}")
 

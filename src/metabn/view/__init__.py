@@ -1,7 +1,6 @@
-"""Pictures, notebook displays and the interactive page."""
+"""Pictures, notebook displays, the interactive page and the report."""
 
-from metabn.view.page.explorer import Explorer, explore
-from metabn.view.pictures.drawing import draw
-from metabn.view.pictures.picture import Picture
-
-__all__ = ["Explorer", "Picture", "draw", "explore"]
+lazy from metabn.view.handover import report as report
+lazy from metabn.view.page.explorer import Explorer as Explorer, explore as explore
+lazy from metabn.view.pictures.drawing import draw as draw
+lazy from metabn.view.pictures.picture import Picture as Picture

@@ -78,6 +78,7 @@ def test_ranked_goes_by_names_where_lists_run_both_ways():
         (lambda: mb.Equation("Percentiles({10: 5, 90: 2})"), "must rise"),
         (lambda: mb.Equation("Percentiles(10, 2, 90, 5)"), "as in Percentiles"),
         (lambda: mb.Equation("RandomSum(Poisson(2), B)"), "draw anew"),
+        (lambda: mb.Equation("min(Gamma(1, 9), 200,000)"), "A comma separates"),
         (lambda: mb.Utility("-A"), "not numbers"),
     ],
 )
@@ -129,3 +130,16 @@ def test_the_terms_of_a_random_sum_are_independent(count):
     cases = mb.Network(nodes).sample(50_000, seed=count)
     assert stats.kstest(cases["S"], stats.gamma(count, scale=2).cdf).pvalue > 1e-3
     assert (cases["K"] == 0).mean() == pytest.approx(0.9**count, abs=0.008)
+
+
+def test_an_amount_that_needs_an_event_can_be_observed():
+    net = mb.Network({"Event": binary(0.3), "Loss": mb.Equation("Event * PERT(1, 2, 9)")})
+    rows = net.sample(200, seed=0)
+    found = net.predict_proba(rows[["Loss"]], "Event")["1"]
+    assert found.tolist() == close((rows["Loss"] > 0).astype(float).tolist())
+    assert net.adapt(rows, worth=1).query("Event")["1"] == pytest.approx(
+        (rows["Loss"] > 0).mean(), abs=0.01
+    )
+    assert mb.assess(net, rows)
+    with pytest.raises(mb.ModelError, match="No pert has low=5, mode=2, high=9"):
+        mb.Network({"X": mb.Equation("PERT(5, 2, 9)")}).sample(1)

@@ -1,6 +1,6 @@
 """The rows of a decision's sensitivity. The diagram is solved anew for each figure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import cast
 
@@ -14,7 +14,11 @@ from metabn.model.parts.arguments import as_number
 from metabn.progress import Progress
 from metabn.results.ranked import Row
 
-FLIPS = [f"{what}_{side}" for side in ("below", "above") for what in ("flip", "choice", "stderr")]
+FLIPS = [
+    f"{what}_{side}"
+    for side in ("below", "above")
+    for what in ("flip", "choice", "stderr", "tried")
+]
 
 _MOST_NUMBERS = 5000
 _FAR = 100  # times its size, that a number other than a chance is moved in search of a flip
@@ -42,7 +46,12 @@ class Decided(list[Row]):
                 progress.update(len(found), len(chosen))
                 if home == len(parameters.blocks):
                     path = partial(_turned, dial := rows.others[place][0])
-                    row |= self._flips(path, dial.value, self._ends(dial), not subject.case.exact)
+                    row |= self._flips(
+                        path,
+                        dial.value,
+                        [self._ends(dial, -1), self._ends(dial, 1)],
+                        not subject.case.exact,
+                    )
                     dial.at.cache_clear()
                 else:
                     path = partial(self._moved, int(home), int(place))
@@ -53,7 +62,10 @@ class Decided(list[Row]):
                         "low": min(ends),
                         "high": max(ends),
                     }
-                    far = 1e-9 * row["value"], 1 - 1e-9 * (1 - row["value"])
+                    far: list[Iterable[float]] = [
+                        [1e-9 * row["value"]],
+                        [1 - 1e-9 * (1 - row["value"])],
+                    ]
                     row |= self._flips(cache(path), row["value"], far, False)
                 found.append((row, path))
         found.sort(key=lambda pair: (not is_within(pair[0]), pair[0]["low"] - pair[0]["high"]))
@@ -70,17 +82,24 @@ class Decided(list[Row]):
     def _moved(self, block: int, cell: int, x: float) -> Point:
         return Point(self._subject.optimum, self._subject.parameters.moved(block, cell, x))
 
-    def _ends(self, dial: Dial) -> tuple[float, float]:
+    def _ends(self, dial: Dial, sign: int) -> Iterator[float]:
+        """Further and further away. An integrated number stops short of 0."""
         size = abs(dial.value) or self._subject.optimum.numbers.size
-        step = size * (_FAR if self._subject.case.exact else 0.999)
-        return dial.towards(-step), dial.towards(step)
+        outwards = (0.999, 9) if sign * dial.value >= 0 else (0.999,)
+        for times in (_FAR,) if self._subject.case.exact else outwards:
+            yield dial.towards(sign * times * size)
 
     def _flips(
-        self, path: Callable[[float], Point], value: float, ends: tuple[float, float], rough: bool
+        self, path: Callable[[float], Point], value: float, ends: list[Iterable[float]], rough: bool
     ) -> Row:
-        search, here = Flips(self._subject, self._decision, path, rough), path(value).best()
-        flips = [search.first(value, here, end) for end in ends]
-        return dict(zip(FLIPS, [x for each in flips for x in each or (None,) * 3], strict=True))
+        search, cells = Flips(self._subject, self._decision, path, rough), list[object]()
+        for side in ends:
+            start, flip = value, None
+            for end in side:
+                if flip := search.first(start, path(start).best(), start := end):
+                    break
+            cells += [*(flip or (None,) * 3), start]
+        return dict(zip(FLIPS, cells, strict=True))
 
 
 def _turned(dial: Dial, x: float) -> Point:

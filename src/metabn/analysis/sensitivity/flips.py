@@ -74,24 +74,26 @@ class Flips:
             point = self._path(x)
             return point.following(there).value - point.following(here).value
 
-        x, before = start, gap(start)
-        if before < 0:
-            x = brentq(
-                gap,
-                start,
-                end,
-                xtol=0.01 * abs(end - start) * self._rough or 1e-300,
-                rtol=1e-10,
-                disp=False,
-            )
-        middle = self._path(x).best()
+        x, span = start, end - start
+        if gap(start) < 0:
+            close = 1e-3 * abs(span) * self._rough or 1e-300
+            x = brentq(gap, start, end, xtol=close, rtol=1e-10, disp=False)
+        middle = (point := self._path(x)).best()
         if depth and self._beats(middle, here, x) and self._beats(middle, there, x):
             return self.first(start, here, x, depth - 1) or self.first(x, middle, end, depth - 1)
-        point, slope = self._path(x), (gap(end) - before) / (end - start)
         if not (choice := self._change(point.following(here), point.following(there))):
             return None
-        left = gap(x) / slope if self._rough else 0.0
-        return Flip(x - left, choice, point.gap_error(here, there) / abs(slope))
+        if self._subject.case.exact:
+            return Flip(x, choice, 0.0)
+        near = x + 0.02 * span * (-1 if abs(x - start) > 0.02 * abs(span) else 1)
+        slope = (gap(near) - gap(x)) / (near - x) or np.nan
+        left = gap(x) / slope  # of the way to the root
+        error = np.hypot(point.gap_error(here, there) / slope, left / 2)
+        return (
+            Flip(x - left, choice, float(error))
+            if error < abs(span)
+            else Flip(x, choice, abs(span))
+        )
 
     def _beats(self, best: Run, other: Run, x: float) -> bool:
         value, scale = self._path(x).following(other).value, self._subject.diagram.tolerance or 0

@@ -8,6 +8,8 @@ from metabn.errors import listing
 from metabn.reporting import Report, Section, amount, show, show_probability, with_error
 from metabn.results.ranked import MOST_SHOWN, Ranking, Row
 
+_AMONG = "To spend more time on a variable, name it with `among` (--among)."
+
 
 class Sensitivity(Ranking):
     """`skipped` names the variables that bear on the answer, but have numbers that were not varied.
@@ -57,7 +59,7 @@ class Sensitivity(Ranking):
             varied.append(f"Other numbers vary by {100 * self._reach.share:g}%.")
         notes = [" ".join(varied) or "No parameter moves it.", *self._notes]
         if self.skipped:
-            notes.append(f"Not wholly covered: {listing(self.skipped)}.")
+            notes.append(f"Some numbers of {listing(self.skipped)} were not varied. " + _AMONG)
         return notes
 
     def report(self, most: int = MOST_SHOWN) -> Report:
@@ -76,7 +78,10 @@ class Sensitivity(Ranking):
         title = [f"{self.subject} is {with_error(self.figure(self.answer), self.stderr)}."]
         if isinstance(self.rows, Decided):
             head = [head[4], *head[1:4], f"{self.target} flips"]
-            cells = [[c[4], *c[1:4], flips_of(row)] for c, row in zip(cells, rows, strict=False)]
+            cells = [
+                [c[4], *c[1:4], flips_of(row) or _searched(row)]
+                for c, row in zip(cells, rows, strict=False)
+            ]
             close = sum(map(is_within, self.rows))
             title.append(
                 f"Within their ranges, {close or 'none'} of {len(self)} numbers flip {self.target}."
@@ -91,3 +96,9 @@ def flips_of(row: Row) -> str:
         for side in ("below", "above")
         if (x := row.get(f"flip_{side}")) is not None
     )
+
+
+def _searched(row: Row) -> str:
+    if row["state"] is not None:
+        return "never"
+    return f"not from {amount(row['tried_below'], 3)} to {amount(row['tried_above'], 3)}"

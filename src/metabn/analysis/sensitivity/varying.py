@@ -18,6 +18,7 @@ from metabn.model.parts.settings import Setting
 from metabn.results.ranked import Row
 
 _SECONDS = 20  # of estimated work on numbers that the user did not name
+_FEWEST = 8  # of them, however long those take
 _STEP = 1e-4  # of a number's size, for an exact slope
 
 
@@ -102,7 +103,8 @@ def dials(
     model, case = subject.answers.model, subject.case
     asked = [*subject.asked, *subject.evidence.variables]
     bearing = set(model.ancestry(asked, model.lowering(subject.evidence.known)))
-    room = inf if named else _SECONDS / (4 * (case.spent + costs.rebuild_seconds(len(model.names))))
+    seconds = case.spent + 4 * costs.rebuild_seconds(len(model.names))
+    room = inf if named else max(_FEWEST, _SECONDS / seconds)
     for v in reversed(model.order):
         if v in among and v in bearing:
             each = model.distributions[v]

@@ -1,7 +1,7 @@
 """Scenarios side by side: the model's own, or some that are typed here.
 
 examples:
-  metabn compare plant Release Overhaul
+  metabn compare two-plants Release Overhaul
   metabn compare harvest Cost --case usual --case helped Subsidy=yes --quantile 0.99
   metabn compare asia lung --case smoker smoke=yes --case ill dysp=yes xray=yes -o asia.toml
 """

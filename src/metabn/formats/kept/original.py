@@ -1,6 +1,8 @@
 """The text that a model was read from, and that text as the model now stands."""
 
+import re
 import warnings
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
@@ -51,6 +53,28 @@ class Original:
         with suppress(Error), warnings.catch_warnings(action="ignore"):
             return Original(self.format, self.rewritten(network), self.encoding)
         return self
+
+    def renamed(self, names: Mapping[str, str]) -> Original:
+        """With other names for some variables, so that all else it says of them stays theirs."""
+        legal = {old: new for old, new in names.items() if re.fullmatch(r"[A-Za-z]\w*", new, re.A)}
+        # Not a tag, and not a key: only an equation's own name is followed by an equals sign.
+        words = "|".join(map(re.escape, legal))
+        pattern = rf"(?<=>)({words})(?=\s*=)|(?<![\w<.])(?<!</)({words})(?!\w|\s*=)"
+        text = re.sub(pattern, lambda found: legal[found[0]], self.text) if legal else self.text
+        with suppress(Error):
+            other = Original(self.format, text, self.encoding)
+            if legal and list(other._read) == [legal.get(name, name) for name in self._read]:
+                return other
+        return self
+
+    @cached_property
+    def sheets(self) -> dict[str, int]:
+        """For each variable in one of GeNIe's submodels, which. Each has positions of its own."""
+        parts = self._dialect.split(self.text).walk() if "<submodel" in self.text else ()
+        submodels = enumerate((part for part in parts if part.word == "submodel"), 1)
+        return {
+            node.key[1]: i for i, part in submodels for node in part.children if node.word == "node"
+        }
 
     def left_behind(self) -> list[str]:
         """What only its own format has a place for."""

@@ -22,26 +22,31 @@ _ATTACHED = re.compile(r"^(.*?) #\ue000(.*)", re.MULTILINE)
 _BY_HAND = 100_000  # characters, beyond which a file with no comment was written by a program
 
 
-def with_comments(network: Any, text: str) -> str:
-    """`text` is the file that the network came from, or that it replaces."""
-    fresh = as_text(new := to_document(network))
+def with_comments(new: Document, text: str, is_own: bool) -> str:
+    """`text` is the file that the document replaces or, if it `is_own`, that it came from."""
+    fresh = as_text(new)
     comments = list(filter(None, _STRING_OR_COMMENT.findall(text))) if "#" in text else []
-    if not text or text == fresh or not (comments or (network.toml and len(text) < _BY_HAND)):
+    if not text or text == fresh or not (comments or (is_own and len(text) < _BY_HAND)):
         return fresh
     with suppress(Error, ValueError, TOMLKitError), warnings.catch_warnings(action="ignore"):
-        old = to_document(from_document(tomllib.loads(text)))
+        old = _meaning(text)
         if not comments and text == as_text(old):
             return fresh
         document = tomlkit.parse(_ABOVE_HEADER.sub(_attached, text.replace("\r\n", "\n")))
         _update(document, old, new, forced=document["metabn"] != new["metabn"])
         merged = _ATTACHED.sub(_detached, tomlkit.dumps(document))
-        if to_document(from_document(tomllib.loads(merged))) == new:
+        if new.get("unfinished") or _meaning(merged) == new:
             kept = set(_STRING_OR_COMMENT.findall(merged))
             return merged + _orphans([each for each in comments if each not in kept])
     if comments:
         message = "The file could not keep its layout, so its comments are now at its end."
         warnings.warn(message, skip_file_prefixes=OWN_FILES)
     return fresh + _orphans(comments)
+
+
+def _meaning(text: str) -> Document:
+    document = tomllib.loads(text)
+    return document if document.get("unfinished") else to_document(from_document(document))
 
 
 def _attached(found: re.Match[str]) -> str:

@@ -46,8 +46,8 @@ _TOP = (
     "scenarios",
     "original",
 )
-_OF_STATES = ("captions", "values", "edges")
-_ABOUT = ("level", *Label._fields, *_OF_STATES)
+OF_STATES = ("captions", "values", "edges")
+_ABOUT = ("level", *Label._fields, *OF_STATES)
 _TYPES = {
     str: "text",
     int: "a whole number",
@@ -56,6 +56,12 @@ _TYPES = {
     dict: "a mapping",
 }
 _signature = cache(signature)
+
+
+class Unfinished(FormatError):
+    def __init__(self, document: Document) -> None:
+        super().__init__("This model is unfinished. Open it with `metabn explore` to finish it.")
+        self.document, self.toml = document, ""
 
 
 def to_document(network: Any) -> Document:
@@ -74,20 +80,13 @@ def to_document(network: Any) -> Document:
     }
     texts |= {} if network.recall else {"recall": False}
     texts["cases"] = getattr(network, "cases", None)
-    origin = network.origin
-    texts["origin"] = (
-        {key: value for key, value in origin._asdict().items() if value}
-        | ({} if origin.undecided is None else {"undecided": list(map(list, origin.undecided))})
-        | ({"hidden": list(origin.hidden)} if origin.hidden else {})
-    )
+    texts["origin"] = origin_spec(network.origin)
     texts["variables"] = variables
     texts["scenarios"] = {
-        title: {name: _plain_finding(each) for name, each in findings.items()}
+        title: {name: finding_spec(each) for name, each in findings.items()}
         for title, findings in network.scenarios.items()
     }
-    if original := network.original and network.original.as_of(network):
-        about = {"format": original.format, "encoding": original.encoding}
-        texts["original"] = about | {"lines": original.text.split("\n")}
+    texts["original"] = network.original and original_spec(network.original.as_of(network))
     return {"metabn": VERSION} | {
         k: v for k, v in texts.items() if v or k in ("variables", "recall")
     }
@@ -97,7 +96,7 @@ def _over_time(network: DynamicNetwork) -> Document:
     """A first step is named plainly if it is the only one, and otherwise as in "Rain[1]"."""
     steps, start, once = network.process.parts()
     firsts = {
-        name if len(own) == 1 else f"{name}[{j}]": _plain(each)
+        name if len(own) == 1 else f"{name}[{j}]": as_spec(each)
         for name, own in start.items()
         for j, each in enumerate(own)
     }
@@ -110,13 +109,22 @@ def _over_time(network: DynamicNetwork) -> Document:
         document["once"] = {
             name: _variable(name, each, network.labels) for name, each in once.items()
         }
-    if original := network.original:
-        document["original"] = {
-            "format": original.format,
-            "encoding": original.encoding,
-            "lines": original.text.split("\n"),
-        }
+    if network.original:
+        document["original"] = original_spec(network.original)
     return document
+
+
+def origin_spec(origin: Origin) -> Document:
+    return (
+        {key: value for key, value in origin._asdict().items() if value}
+        | ({} if origin.undecided is None else {"undecided": list(map(list, origin.undecided))})
+        | ({"hidden": list(origin.hidden)} if origin.hidden else {})
+    )
+
+
+def original_spec(original: Original) -> Document:
+    lines = original.text.split("\n")
+    return {"format": original.format, "encoding": original.encoding, "lines": lines}
 
 
 def _variable(
@@ -124,13 +132,13 @@ def _variable(
 ) -> Document:
     about = {key: value for key, value in labels.get(name, Label())._asdict().items() if value}
     try:
-        keys, meanings = _plain(distribution), as_states(distribution.states).arguments()
+        keys, meanings = as_spec(distribution), as_states(distribution.states).arguments()
     except Error as error:
         raise FormatError(f"{name!r} cannot be saved. {error}") from None
     return {**about, **more, **keys, **{k: v for k, v in meanings.items() if k not in keys}}
 
 
-def _plain_finding(finding: Any) -> Any:
+def finding_spec(finding: Any) -> Any:
     if isinstance(finding, Between):
         ends = {"low": finding.low, "high": finding.high}
         return {
@@ -145,20 +153,20 @@ def _plain_finding(finding: Any) -> Any:
     return int(finding) if isinstance(finding, Integral) else float(finding)
 
 
-def _finding(given: Any) -> Any:
+def finding_of(given: Any) -> Any:
     ((kind, inner),) = given.items() if isinstance(given, dict) and len(given) == 1 else [("", 0)]
     if kind == "between" and isinstance(inner, dict) and inner.keys() <= {"low", "high"}:
         return Between(*[None if inner.get(k) == "-inf" else inner.get(k) for k in ("low", "high")])
     return Likelihood(inner) if kind == "likelihood" and isinstance(inner, dict) else given
 
 
-def _plain(value: Any) -> Any:
+def as_spec(value: Any) -> Any:
     if isinstance(value, Distribution):
         arguments = value.arguments()
         if not vars(type(value)).get("kind"):
             raise FormatError(f"Its class, {type(value).__name__}, needs a `kind` of its own.")
-        return {"kind": value.kind, **_plain(arguments), **value.stated_experience()}
-    return {key: _plain(each) for key, each in value.items()} if isinstance(value, dict) else value
+        return {"kind": value.kind, **as_spec(arguments), **value.stated_experience()}
+    return {key: as_spec(each) for key, each in value.items()} if isinstance(value, dict) else value
 
 
 def from_document(document: Any) -> Any:
@@ -169,25 +177,27 @@ def from_document(document: Any) -> Any:
             f"It has the format version {version!r}, and this metabn reads up to {VERSION}. "
             "A newer file needs a newer metabn."
         )
+    if document.get("unfinished"):
+        raise Unfinished(document)
     _check_keys(document, _TOP)
-    once = _typed(document, "once", dict, {})
-    specs = _typed(document, "variables", dict, None) | once
+    once = typed(document, "once", dict, {})
+    specs = typed(document, "variables", dict, None) | once
     levels: dict[int, dict[str, Distribution]] = {}
     labels = {}
     for name, spec in specs.items():
         try:
             with forgiving(name) if version == 1 else nullcontext():
-                distribution = _with_meanings(_distribution(spec, _ABOUT), spec)
-            levels.setdefault(_typed(spec, "level", int, 0), {})[name] = distribution
-            if (label := _label(spec)) != Label():
+                distribution = with_meanings(from_spec(spec, _ABOUT), spec)
+            levels.setdefault(typed(spec, "level", int, 0), {})[name] = distribution
+            if (label := label_of(spec)) != Label():
                 labels[name] = label
         except Error as error:
             raise type(error)(f"{name!r}: {error}") from None
-    about = {key: _typed(document, key, str, "") for key in ("title", "note")}
-    contexts = _typed(document, "contexts", list, [])
-    scenarios = _typed(document, "scenarios", dict, {})
+    about = {key: typed(document, key, str, "") for key in ("title", "note")}
+    contexts = typed(document, "contexts", list, [])
+    scenarios = typed(document, "scenarios", dict, {})
     about["scenarios"] = {
-        title: {name: _finding(each) for name, each in _typed(scenarios, title, dict, {}).items()}
+        title: {name: finding_of(each) for name, each in typed(scenarios, title, dict, {}).items()}
         for title in scenarios
     }
     with forgiving("") if version == 1 else nullcontext():
@@ -204,7 +214,7 @@ def from_document(document: Any) -> Any:
             own = levels.get(0, {})
             network: Any = DynamicNetwork(
                 {name: each for name, each in own.items() if name not in once},
-                start=_firsts(_typed(document, "start", dict, {}), own),
+                start=_firsts(typed(document, "start", dict, {}), own),
                 once={name: own[name] for name in once},
                 labels=labels,
                 **about,
@@ -219,14 +229,18 @@ def from_document(document: Any) -> Any:
                 f"Levels count up from 0 with no gaps, but these are {sorted(levels)}."
             )
     if isinstance(network, Network):
-        network.recall = _typed(document, "recall", bool, True)
-        network.origin = _origin(_typed(document, "origin", dict, {}), network)
-    if kept := _typed(document, "original", dict, {}):
-        _check_keys(kept, ("format", "encoding", "lines"))
-        text = "\n".join(map(str, _typed(kept, "lines", list, None)))
-        encoding = _typed(kept, "encoding", str, "utf-8")
-        network.original = Original(_typed(kept, "format", str, None), text, encoding)
+        network.recall = typed(document, "recall", bool, True)
+        network.origin = origin_of(typed(document, "origin", dict, {})).within(network.graph)
+    network.original = original_of(typed(document, "original", dict, {}))
     return network
+
+
+def original_of(spec: Document) -> Original | None:
+    if not spec:
+        return None
+    _check_keys(spec, ("format", "encoding", "lines"))
+    text = "\n".join(map(str, typed(spec, "lines", list, None)))
+    return Original(typed(spec, "format", str, None), text, typed(spec, "encoding", str, "utf-8"))
 
 
 def _firsts(specs: Document, names: Collection[str]) -> dict[str, list[Distribution]]:
@@ -238,34 +252,33 @@ def _firsts(specs: Document, names: Collection[str]) -> dict[str, list[Distribut
                 f"`start` names {key!r}. It takes a variable, or its steps in order, as in 'X[0]'."
             )
         try:
-            found.setdefault(name, []).append(_distribution(spec))
+            found.setdefault(name, []).append(from_spec(spec))
         except Error as error:
             raise type(error)(f"The start of {name!r}: {error}") from None
     return found
 
 
-def _origin(spec: Document, network: Network) -> Origin:
+def origin_of(spec: Document) -> Origin:
     _check_keys(spec, Origin._fields)
-    arcs, hidden = (_typed(spec, key, list, []) for key in ("undecided", "hidden"))
+    arcs, hidden = (typed(spec, key, list, []) for key in ("undecided", "hidden"))
     if not all(type(arc) is list and len(arc) == 2 for arc in arcs):
         raise FormatError(f"'undecided' must be a list of [parent, child] pairs, not {arcs!r:.60}.")
     undecided = tuple([(str(a), str(b)) for a, b in arcs]) if "undecided" in spec else None
-    origin = Origin(undecided, tuple(map(str, hidden)), _typed(spec, "rows", str, ""))
-    return origin.within(network.graph)
+    return Origin(undecided, tuple(map(str, hidden)), typed(spec, "rows", str, ""))
 
 
-def _with_meanings(distribution: Distribution, spec: Document) -> Distribution:
-    given = {key: _typed(spec, key, list, []) for key in _OF_STATES if key in spec}
+def with_meanings(distribution: Distribution, spec: Document) -> Distribution:
+    given = {key: typed(spec, key, list, []) for key in OF_STATES if key in spec}
     if given.keys() <= _signature(type(distribution)).parameters.keys():
         return distribution
     own = as_states(distribution.states)
     return distribution.with_states(States(own, **given | own.arguments()))
 
 
-def _distribution(spec: Any, others: Collection[str] = ()) -> Distribution:
+def from_spec(spec: Any, others: Collection[str] = ()) -> Distribution:
     if not isinstance(spec, dict):
         raise FormatError(f"Expected the keys of a distribution, not {spec!r:.60}.")
-    family = family_of(kind := _typed(spec, "kind", str, "table"))
+    family = family_of(kind := typed(spec, "kind", str, "table"))
     keys = _signature(family).parameters
     _check_keys(spec, [*keys, "kind", *Experience._fields, *others])
     for key, parameter in keys.items():
@@ -276,7 +289,7 @@ def _distribution(spec: Any, others: Collection[str] = ()) -> Distribution:
         names = [spec[key]] if isinstance(spec[key], str) and key != "states" else spec[key]
         if not isinstance(names, list) or not all(type(name) in (str, int) for name in names):
             raise FormatError(f"{key!r} must be a list of names in quotes, not {names!r:.60}.")
-    arguments |= {key: _distribution(spec[key]) for key in family.nested}
+    arguments |= {key: from_spec(spec[key]) for key in family.nested}
     if "candidates" in arguments:
         depth = 1 if isinstance(spec["selector"], str) else len(spec["selector"])
         arguments["candidates"] = _candidates(spec["candidates"], depth)
@@ -290,7 +303,7 @@ def _distribution(spec: Any, others: Collection[str] = ()) -> Distribution:
 
 def _candidates(specs: Any, depth: int) -> Any:
     if depth == 0 or not isinstance(specs, dict):
-        return _distribution(specs)
+        return from_spec(specs)
     candidates = {}
     for state, spec in specs.items():
         try:
@@ -301,16 +314,16 @@ def _candidates(specs: Any, depth: int) -> Any:
     return candidates
 
 
-def _label(spec: Document) -> Label:
-    position = _typed(spec, "position", list, [])
+def label_of(spec: Document) -> Label:
+    position = typed(spec, "position", list, [])
     numbers = [x for x in position if type(x) in (int, float) and abs(x) < 1e300 and isfinite(x)]
     if numbers != position or len(position) not in (0, 2):
         raise FormatError(f"'position' must be two numbers, not {position!r:.60}.")
-    caption, note = (_typed(spec, key, str, "") for key in ("caption", "note"))
+    caption, note = (typed(spec, key, str, "") for key in ("caption", "note"))
     return Label(caption, note, (position[0], position[1]) if position else None)
 
 
-def _typed(spec: Document, key: str, kind: type, default: Any) -> Any:
+def typed(spec: Document, key: str, kind: type, default: Any) -> Any:
     if type(value := spec.get(key, default)) is not kind:
         raise FormatError(f"{key!r} must be {_TYPES[kind]}, not {value!r:.60}.")
     return value

@@ -23,7 +23,11 @@ def read(text: str) -> Network:
 
 
 def write(network: Network) -> str:
-    return _lay_out(to_document(network), "\n") + "\n"
+    return as_text(to_document(network))
+
+
+def as_text(document: Document) -> str:
+    return _lay_out(document, "\n") + "\n"
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:

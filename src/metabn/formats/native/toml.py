@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from metabn.errors import FormatError, TooLarge
-from metabn.formats.native.document import Document, from_document, to_document
+from metabn.formats.native.document import Document, Unfinished, from_document, to_document
 from metabn.formats.native.json import inline
 from metabn.network import Network
 
@@ -28,7 +28,11 @@ def read(text: str) -> Network:
         document = tomllib.loads(text)
     except ValueError as error:
         raise FormatError(f"{error}.") from None
-    network: Network = from_document(document)
+    try:
+        network: Network = from_document(document)
+    except Unfinished as error:
+        error.toml = text
+        raise
     network.toml = text
     return network
 

@@ -29,5 +29,6 @@ TO_GENIE = {
     "log": "Ln({0})",
     "logistic": "(1/(1+Exp(-{0})))",
     "weibull": "Weibull({1},{0})",
+    "pareto": "({1}*Exp(Exponential({0})))",
     "truncnormal": "TruncNormal({0},{1},{2},{3})",
 }

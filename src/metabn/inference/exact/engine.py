@@ -1,6 +1,7 @@
 """Exact answers on a discrete network, by elimination or from a tree. `costs` says which."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from math import inf
@@ -34,6 +35,7 @@ class ExactEngine:
         self._witnesses: Witnesses | None = None
         self._leaves = gate_leaves(model)
         self._lock = Lock()
+        self.follows = False  # whether it is one of a line of models that someone is editing
 
     def joint(self, targets: Scope, evidence: Evidence, method: str) -> tuple[Joint, str]:
         """The posterior of the targets, with one axis each, and the method that gave it.
@@ -86,6 +88,13 @@ class ExactEngine:
         self.ledger.charge(start)
         return found
 
+    def follow(self, other: ExactEngine) -> None:
+        """Take the tree of a model that is nearly this one, if it serves. Never stop to compile."""
+        model, self.follows = self.model, True
+        if other._tree and not self._tree and model.is_plain and not model.decisions:
+            with suppress(TooLarge):
+                self._tree = other._tree.for_model(model, pose(model, model.order, Evidence()))
+
     def compile(self) -> None:
         """Build the tree and its compiled form now, if the whole network fits."""
         with self._lock:
@@ -95,7 +104,7 @@ class ExactEngine:
             start = perf_counter()
             tree = self._whole_tree(costs.COMPILED_TREE_RUNS)
             if tree and tree.compilable:
-                tree.compile()
+                tree.compile(flexible=self.follows)
                 self.ledger.compiled_seconds = perf_counter() - start
                 self.ledger.last_seconds = tree.seconds(())
                 tree.marginals(Evidence(), tree.variables[:1])  # loads the kernels
@@ -108,7 +117,8 @@ class ExactEngine:
             replace(self.ledger, tailored_seconds=inf),
             self._witnesses,
         )
-        if self._compiled:
+        engine.follows = self.follows
+        if self._compiled and not self.follows:
             engine.compile()
         return engine
 
@@ -171,7 +181,7 @@ class ExactEngine:
             self._witnesses = Witnesses(self.model)
         if not self._tree_fits or self._compiled:
             return
-        if tree and ledger.compiling_pays(tree.schedule.seconds):
+        if tree and not self.follows and ledger.compiling_pays(tree.schedule.seconds):
             self.compile()
         elif not tree and (tree_wanted or ledger.tree_pays()):
             with self._lock:

@@ -1,6 +1,7 @@
 """A plan laid out in flat arrays, and run by the compiled primitives."""
 
 from collections.abc import Sequence
+from copy import copy
 from math import inf
 from typing import NamedTuple
 
@@ -34,9 +35,12 @@ class Program:
         factors: Sequence[Factor],
         plan: Plan,
         memory: int,
+        flexible: bool = False,
     ) -> None:
+        """One that is `flexible` takes no cell to be zero, so that it can serve other numbers."""
+        self.flexible = flexible
         places = [*[model.offsets[v] for v in variables], model.offsets[-1]]
-        self.layout = layout = Layout(plan, factors, places, memory)
+        self.layout = layout = Layout(plan, None if flexible else factors, places, memory)
         self._factors = factors
         rows = zip(
             variables, places, [model.sizes[v] for v in variables], layout.entries, strict=False
@@ -51,6 +55,11 @@ class Program:
         self._idle: dict[Semiring, list[_Workspace]] = {"sum": [], "log": [], "max": []}
         self._root = int(layout.steps[-1, kernels.C_SLOPE])
         self._roomy = 4 * plan.memory < memory
+
+    def for_factors(self, factors: Sequence[Factor]) -> Program:
+        other = copy(self)
+        other._factors, other._idle = factors, {semiring: [] for semiring in self._idle}
+        return other
 
     def run(
         self, evidence: Evidence, targets: Sequence[int] | None, semiring: Semiring

@@ -5,6 +5,7 @@ indicator times the derivative of the total by it is the variable's joint with t
 """
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import cached_property, partial
 
 import numpy as np
@@ -46,9 +47,30 @@ class Tree:
     def compilable(self) -> bool:
         return not self.schedule.conditioned.cutset and sum(self.plan.work) < _MOST_COMPILED_WORK
 
-    def compile(self) -> None:
-        self.program = Program(self.model, self.variables, self.factors, self.plan, self.memory)
+    def compile(self, flexible: bool = False) -> None:
+        self.program = Program(
+            self.model, self.variables, self.factors, self.plan, self.memory, flexible
+        )
         self._prior = None
+
+    def for_model(self, model: Model, problem: Problem) -> Tree | None:
+        """The same plan for other numbers, if no factor has gained a variable."""
+        count, sizes = len(self.variables), problem.sizes
+        pairs = list(zip(self.factors[count:], problem.factors, strict=False))
+        if sizes != self.plan.sizes or model.sizes != self.model.sizes:
+            return None
+        if len(self.factors) != count + len(problem.factors):
+            return None
+        if not all(new.scope == old.scope or {*new.scope} <= {*old.scope} for old, new in pairs):
+            return None
+        other = copy(self)
+        other.model, other._prior, other._runs = model, None, 0
+        other.factors = self.factors[:count] + [new.over(old.scope, sizes) for old, new in pairs]
+        flexible = self.program and self.program.flexible
+        other.program = (
+            self.program.for_factors(other.factors) if self.program and flexible else None
+        )
+        return other
 
     @property
     def full_seconds(self) -> float:

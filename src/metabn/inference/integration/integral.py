@@ -1,6 +1,6 @@
 """One group's factor, and the means of functions of its members, with their replicas."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -197,14 +197,8 @@ class Integral:
         rare = rare or (self.integrand.has_tests and not cell[0] and self.table.logs[cell] < -4)
         return bool(rare and cell not in self.checked)
 
-    def diverges(
-        self,
-        v: int,
-        powers: Sequence[int],
-        chances: Floats,
-        log_size: Callable[[Floats], Floats] = lambda x: np.log(np.abs(x)),
-    ) -> list[bool]:
-        """For each power of a size: whether its integrand fails to die away in some tail."""
+    def diverges(self, v: int, powers: Sequence[int], chances: Floats) -> list[bool]:
+        """For each power: whether the integrand of that moment fails to die away in some tail."""
         integrand, rng = self.integrand, self._streams.take()
         width, picks = integrand.width, np.flatnonzero(chances)[:, None]
         if not width or integrand.seconds > 1e-5:
@@ -215,7 +209,7 @@ class Integral:
         z[np.arange(width), :, :, np.arange(width)] = np.outer(reach, [1, -1])[..., None]
         logs, values, _ = integrand(z.reshape(width, -1), picks, rng)
         with np.errstate(all="ignore"):
-            sizes, logs = (x.reshape(len(picks), 4, -1) for x in (log_size(values[v]), logs))
+            sizes, logs = (x.reshape(len(picks), 4, -1) for x in (np.log(np.abs(values[v])), logs))
             growths = np.diff(sizes, axis=1)[:, ::2]
             gains = np.diff(logs - reach[:, None] ** 2 / 2, axis=1)[:, ::2]
             far = (growths[:, 1] > 10) & (growths[:, 1] < np.inf)
@@ -224,6 +218,17 @@ class Integral:
             endless = np.any((sizes[:, 3] == np.inf) & (gains[:, 1] > -200))
             seen, limits = np.stack([near, far], axis=1), np.array([[-2], [-3]])
             return [bool(endless or np.any(seen & (k * growths + gains > limits))) for k in powers]
+
+    def along_axes(self, v: int, reach: Floats) -> tuple[Floats, Floats]:
+        """A member's values, and log weights, with each source in turn this far out either way.
+
+        The axes are (combination, source and side, reach).
+        """
+        width, picks = self.integrand.width, np.arange(self.cases.count)[:, None]
+        z = (np.hstack([np.eye(width), -np.eye(width)])[..., None] * reach).reshape(width, -1)
+        logs, values, _ = self.integrand(z, picks, self._streams.take())
+        shape = len(picks), 2 * width, len(reach)
+        return values[v].reshape(shape), logs.reshape(shape)
 
     def prepare_draws(self, chances: Floats) -> None:
         """Adapt to the combinations that would waste the most points, if they would waste many."""

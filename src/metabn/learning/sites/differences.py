@@ -1,11 +1,12 @@
 """How the groups of contexts differ, in words."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from metabn.errors import listing
+from metabn.learning.report import FitReport
 from metabn.meta.metanetwork import Metanetwork
 from metabn.model import Column, Distribution, Floats, Prior, Rows, log_sum
 from metabn.model.parts.picking import generator
@@ -17,12 +18,19 @@ _MOST_ROWS, _MOST_NAMED = 2000, 3
 _LEAST_SLOPE = 0.1  # of a standardised weight: candidates that are closer share it
 
 
-def describe(network: Metanetwork, whole: Rows[str]) -> None:
+def differences_of(network: Metanetwork) -> FitReport:
+    """As `learn` reported them or, for a model from a file, from cases that it draws."""
+    if network.report and network.report.differences:
+        return cast(FitReport, network.report)
+    report, columns = FitReport(0), network.model.drawn(_MOST_ROWS, generator(0))
+    describe(network, Rows(columns, _MOST_ROWS), report)
+    return report
+
+
+def describe(network: Metanetwork, whole: Rows[str], into: FitReport | None = None) -> None:
     """Add to the report. Every candidate is tried on the same rows, so only mechanisms differ."""
-    some, report = (
-        np.linspace(0, whole.size - 1, min(whole.size, _MOST_ROWS)).astype(np.intp),
-        network.report,
-    )
+    some = np.linspace(0, whole.size - 1, min(whole.size, _MOST_ROWS)).astype(np.intp)
+    report = into or network.report
     sample, lines = whole[some], {}
     for name, groups in network.candidates_by_group().items():
         candidates, members = zip(*groups, strict=True)
@@ -38,7 +46,7 @@ def describe(network: Metanetwork, whole: Rows[str]) -> None:
         lines[name] = [
             f"{listing(map(_words, group), 8)}: {phrase}{slopes}"
             + (f"; here it also depends on {listing(own)}" if own else "")
-            + f" ({count:,} rows)"
+            + f" ({count:,} rows)" * bool(report.rows)
             for group, count, phrase, slopes, own in each
         ]
     ranked = sorted(lines, key=lambda name: -report.strengths[name])

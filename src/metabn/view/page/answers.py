@@ -1,85 +1,117 @@
-"""What the page asks about one network, and the answers."""
+"""The requests that the page makes, by name."""
 
+import re
 from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
-from metabn.errors import FormatError, TooFewSamples, TooLarge
-from metabn.network import Network
-from metabn.reporting import Report
+from metabn.editing.forms import FORMS
+from metabn.errors import Error, EvidenceError, FormatError
+from metabn.view import reading
+from metabn.view.handover import report_html
 from metabn.view.page import panels
 from metabn.view.page.question import Question
-from metabn.view.pictures.beliefs import BeliefSource
-from metabn.view.pictures.diagram import arcs_of, arranged, diagram, legend
-from metabn.view.pictures.nodes import nodes_of
+from metabn.view.page.session import Session
+from metabn.view.page.version import Version
+from metabn.view.pictures.diagram import legend
+from metabn.view.pictures.nodes import sentence
 from metabn.view.pictures.svg import png, svg
 from metabn.view.pictures.themes import VARIABLES, theme_named
 
-_WORTH_COMPILING = 20  # variables
+type Answer = Callable[[Question], Any]
 
 
-class Page:
-    def __init__(self, net: Network) -> None:
-        if len(net) >= _WORTH_COMPILING:  # now, and not as a stall in the middle of the clicking
-            with suppress(TooLarge):
-                net.compile()
-        # With one seed, an address always shows the same numbers.
-        self._source = lru_cache(4)(partial(BeliefSource, net, seed=0))
-        nodes, _ = self._asking(nodes_of)
-        self._layout = arranged(nodes)
-        self.network = {
-            "title": net.title,
-            "note": net.note,
-            "has_cases": any(core.experience for each in net.values() for core in each.cores),
-            "svg": svg(diagram(nodes, arcs_of(nodes), self._layout), VARIABLES),
-            "nodes": [
-                {
-                    "name": node.name,
-                    "caption": node.label.caption,
-                    "note": node.label.note,
-                    "kind": node.kind,
-                    "level": node.level,
-                    "states": net.states(node.name),
-                    "parents": node.parents,
-                    "candidates": node.candidates,
-                    "box": box,
-                    "prior": node.belief,
-                }
-                for node, box in zip(nodes, self._layout.boxes, strict=True)
-            ],
-        }
-        self.answers: dict[str, Callable[[Question], Any]] = {
-            "beliefs": self._beliefs,
-            "picture": self._picture,
-            **{name: partial(_panel, net, panel) for name, panel in panels.PANELS.items()},
-        }
+def answers(session: Session) -> dict[str, Answer]:
+    def about(ask: Callable[[Version, Question], Any]) -> Answer:
+        return lambda question: _in_plain_words(ask, session.version(question), question)
 
-    def _asking(self, ask: Callable[[BeliefSource], Any], interval: float | None = None) -> Any:
-        try:
-            return ask(self._source(panels.SAMPLES, interval=interval))
-        except TooFewSamples:
-            return ask(self._source(None, interval=interval))
+    def panel(name: str, version: Version, question: Question) -> Any:
+        sections = panels.PANELS[name](panels.asked(version, question)).json()
+        return [each | {"title": reading.plainly(each["title"])} for each in sections]
 
-    def _beliefs(self, question: Question) -> Any:
-        return self._asking(
-            lambda each: each.given(question.given, question.do), question.interval
-        )._asdict()
-
-    def _picture(self, question: Question) -> tuple[bytes, str]:
-        theme = theme_named(question.theme)
-        nodes, notes = self._asking(
-            lambda each: nodes_of(each, question.given, question.do), question.interval
-        )
-        scene = diagram(nodes, arcs_of(nodes), self._layout)
-        scene = scene.cropped(question.frame) if question.frame else scene
-        scene = scene.captioned(notes + legend(nodes))
-        if question.format == "png":
-            return png(scene, theme), "image/png"
-        if question.format == "svg":
-            return svg(scene, theme).encode(), "image/svg+xml"
-        raise FormatError(f"A picture is svg or png, not {question.format!r}.")
+    kinds = [[kind, form.title] for kind, form in FORMS.items() if kind]
+    return {
+        "status": lambda _: session.status() | {"kinds": kinds},
+        "view": about(session.shown),
+        "edit": session.edit,
+        "save": session.save,
+        "download": session.download,
+        "network": about(_network),
+        "beliefs": about(Version.beliefs),
+        "sheets": about(_sheets),
+        "node": about(lambda v, q: reading.definition(v.draft.sheets(q.target), v.titles).json()),
+        "picture": about(_picture),
+        "report": about(_report),
+        **{name: about(partial(panel, name)) for name in panels.PANELS},
+    }
 
 
-def _panel(net: Network, panel: Callable[[Network, Question], Report], question: Question) -> Any:
-    return panel(net, question).json()
+def _in_plain_words(
+    ask: Callable[[Version, Question], Any], version: Version, question: Question
+) -> Any:
+    try:
+        return ask(version, question)
+    except Error as error:
+        message, titles = reading.plainly(str(error)), version.titles
+        if titles:  # a name stands in quotes, or before a state or its options
+            names = "|".join(map(re.escape, titles))
+            pattern = rf"(?<=')({names})(?=')|(?<![\w'])({names})(?==| \()"
+            message = re.sub(pattern, lambda found: titles[found[0]], message)
+        raise type(error)(message) from None
+
+
+def _network(version: Version, question: Question) -> Any:
+    scene, nodes, _ = version.scene(question)
+    keys = ("name", "caption", "note", "kind", "level", "states", "parents", "candidates", "box")
+    items = [item for _, item in version.items.values()]
+    return {
+        **{
+            key: x
+            for key, x in version.view(version).items()
+            if key in ("model", "title", "note", "has_cases")
+        },
+        "svg": svg(scene, VARIABLES),
+        "nodes": [
+            {key: item[key] for key in keys} | {"prior": node.belief}
+            for item, node in zip(items, nodes, strict=True)
+        ],
+    }
+
+
+def _sheets(version: Version, question: Question) -> Any:
+    return [
+        sheet._asdict() | {"fields": [field._asdict() for field in sheet.fields]}
+        for sheet in version.draft.sheets(question.target)
+    ]
+
+
+def _picture(version: Version, question: Question) -> tuple[bytes, str, list[str]]:
+    theme, format = theme_named(question.get("theme", "light")), question.get("format", "svg")
+    if format not in ("svg", "png"):
+        raise FormatError(f"A picture is svg or png, not {format!r}.")
+    scene, nodes, notes = version.scene(question)
+    _, given, do, _ = version.findings(question)
+    scene = scene.cropped(question.frame) if question.frame else scene
+    scene = scene.captioned(
+        [*sentence("Given", given), *sentence("Forced", do), *notes, *legend(nodes)]
+    )
+    if format == "png":
+        return png(scene, theme), "image/png", []
+    return svg(scene, theme).encode(), "image/svg+xml", []
+
+
+def _report(version: Version, question: Question) -> tuple[bytes, str, list[str]]:
+    _, given, do, _ = version.findings(question)
+    if not all(isinstance(each, str) for each in question.get("targets", ())):
+        raise EvidenceError("The `targets` are names.")
+    text = report_html(
+        version.draft.network,
+        targets=question.get("targets") or None,
+        given=given,
+        do=do,
+        steps=question.steps,
+        diagram=version.scene(question)[0],
+        risk_tolerance=question.risk_tolerance,
+        seed=0,
+    )
+    return text.encode(), "text/html", []

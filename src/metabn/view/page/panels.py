@@ -1,82 +1,99 @@
 """The page's side panels."""
 
-from itertools import islice, product
-from math import prod
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from metabn.analysis.explanation import explain
+from metabn.analysis.comparison import compare
 from metabn.analysis.information import next_test
-from metabn.decisions import solve, value_of_information
-from metabn.model import Distribution, as_names
+from metabn.analysis.sensitivity.asking import sensitivity
+from metabn.errors import EvidenceError
 from metabn.network import Network
-from metabn.reporting import Report, Section
+from metabn.reporting import Report
+from metabn.view import reading
 from metabn.view.page.question import Question
-from metabn.view.pictures.beliefs import intervened
+from metabn.view.page.version import SAMPLES, Version
 
-SAMPLES = 20_000  # few enough for a click; the page shows the errors
-_MOST_ROWS, _MOST_TESTS, _MOST_CANDIDATES = 200, 15, 12
-
-
-def _node(net: Network, question: Question) -> Report:
-    return Report(*_definition(net, net[question.target], ""))
+_MOST_SHOWN = 15
+_SAMPLING: dict[str, Any] = {"samples": SAMPLES, "seed": 0}
 
 
-def _why(net: Network, question: Question) -> Report:
-    net = intervened(net, question.given, question.do)
-    found = explain(net, question.target, question.given, samples=SAMPLES, seed=0)
-    return Report(
-        *found.report(_MOST_ROWS).sections,
-        "" if len(found) else "Observe something to see what moves it.",
-        "What is forced stays so in all these figures." if question.do else "",
+class Asked(NamedTuple):
+    """A question, under the names that people know."""
+
+    net: Network
+    given: dict[str, Any]
+    do: dict[str, Any]
+    name: Callable[[str], str]
+    question: Question
+
+    @property
+    def target(self) -> str:
+        return self.name(self.question.target)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"risk_tolerance": self.question.risk_tolerance, **_SAMPLING}
+
+
+_by_caption = lru_cache(2)(lambda version, steps: reading.by_caption(version.network(steps)))
+
+
+def asked(version: Version, question: Question) -> Asked:
+    plain, given, do, _ = version.findings(question)
+    plain.situation(given, do or None)  # which refuses what its data cannot settle
+    net, names = _by_caption(version, question.steps if version.contents.is_dynamic else 0)
+
+    def name(variable: str) -> str:
+        if (own := version.at(variable, question.step)) not in plain and variable in version.faces:
+            raise EvidenceError(
+                f"{variable!r} has no answers until it and its causes are finished."
+            )
+        return names.get(own, own)
+
+    given, do = ({names.get(n, n): x for n, x in each.items()} for each in (given, do))
+    return Asked(net, given, do, name, question)
+
+
+def _why(it: Asked) -> Report:
+    return reading.why(it.net, it.target, it.given, it.do, it.question.get("state"), **it.options)
+
+
+def _next(it: Asked) -> Report:
+    net, do = reading.deciding(it.net, it.given, it.do, **it.options)
+    if not net.states(it.target):
+        return Report("Choose a variable with states, to see what would tell most about it.")
+    return next_test(net, it.target, it.given, do=do, **_SAMPLING).report(_MOST_SHOWN)
+
+
+def _sensitivity(it: Asked) -> Report:
+    net, do, role = it.net, it.do or None, it.net[it.target].role
+    if role == "chance" and net.states(it.target):
+        net, do = reading.deciding(net, it.given, it.do, **it.options)
+    state = it.question.get("state") if role == "chance" else None
+    return sensitivity(net, it.target, it.given, do=do, state=state, **it.options).report(
+        _MOST_SHOWN
     )
 
 
-def _next(net: Network, question: Question) -> Report:
-    net = intervened(net, question.given, question.do)
-    return next_test(net, question.target, question.given, samples=SAMPLES, seed=0).report(
-        _MOST_TESTS
-    )
+def _decision(it: Asked) -> Report:
+    return reading.decision(it.net, it.given, it.do, **it.options)
 
 
-def _decision(net: Network, question: Question) -> Report:
-    net = intervened(net, question.given, question.do)
-    best = solve(net, question.given, samples=SAMPLES, seed=0)
-    sections = best.report(outcomes=False).sections
-    if best.policy:
-        prices = value_of_information(net, given=question.given, samples=SAMPLES, seed=0)
-        sections += prices.report(_MOST_ROWS).sections
-    return Report(*sections)
+def _scenarios(it: Asked) -> Report:
+    """Beside them stand the findings that are set now, unless those are one of them."""
+    scenarios, targets = dict(it.net.scenarios), [*map(it.name, it.question.get("targets", ()))]
+    if it.given not in map(dict, scenarios.values()):
+        scenarios = {"(now)" if it.given else "(no findings)": it.given, **scenarios}  # type: ignore[dict-item]
+    targets = targets or reading.outcomes(it.net)
+    return compare(it.net, scenarios, targets, do=it.do or None, **it.options).report()
 
 
-def _definition(net: Network, each: Distribution, title: str) -> list[Section | str]:
-    """A node's own distribution."""
-    title += type(each).__name__
-    if each.selector:
-        parts: list[Section | str] = [f"{title} on {', '.join(each.selector)}"]
-        for key, candidate in islice(each.candidates.items(), _MOST_CANDIDATES):
-            parts += _definition(net, candidate, f"If {', '.join(as_names(key))}: ")
-        more = len(each.candidates) - _MOST_CANDIDATES
-        return [*parts, f"And {more:,} more candidates" if more > 0 else ""]
-    if each.array is not None:
-        axes, own = [net.states(parent) for parent in each.parents], each.states or ("utility",)
-        numbers = each.array.reshape(-1, len(own))[:_MOST_ROWS].tolist()
-        rows = [[*key, *row] for row, key in zip(numbers, product(*axes), strict=False)]
-        return [Section(title, [*each.parents, *own], rows, prod(map(len, axes)) - len(rows))]
-    if not (rows := _flat(each.describe(), ())):
-        return [title]
-    return [Section(title, ["parameter", "value"], rows[:_MOST_ROWS], len(rows[_MOST_ROWS:]))]
-
-
-def _flat(value: Any, path: tuple[str, ...]) -> list[list[Any]]:
-    if isinstance(value, Distribution):
-        value = {"kind": value.kind, **value.describe()}
-    if isinstance(value, dict):
-        return [row for key, each in value.items() for row in _flat(each, (*path, str(key)))]
-    if isinstance(value, list | tuple):
-        if any(isinstance(each, dict) for each in value):
-            return [row for each in value for row in _flat(each, path)]
-        value = ", ".join(map(str, value))
-    return [[" / ".join(path), value]]
-
-
-PANELS = {"node": _node, "why": _why, "next": _next, "decision": _decision}
+PANELS: dict[str, Callable[[Asked], Report]] = {
+    "why": _why,
+    "next": _next,
+    "sensitivity": _sensitivity,
+    "decision": _decision,
+    "scenarios": _scenarios,
+    "sites": lambda it: reading.sites(it.net),
+}

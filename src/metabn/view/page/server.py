@@ -1,10 +1,11 @@
-"""The page's HTTP interface. It keeps nothing between requests, so each tab has its evidence."""
+"""The page's HTTP interface. Each request names its version of the model, and its evidence."""
 
 import json
 import re
 from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from pathlib import PurePath
+from secrets import compare_digest
 from typing import Any
 
 from starlette.applications import Starlette
@@ -12,22 +13,24 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from metabn.errors import Error
-from metabn.network import Network
-from metabn.view.page.answers import Page
+from metabn.view.page.answers import answers
 from metabn.view.page.question import Question
+from metabn.view.page.session import Conflict, Doubt, Gone, Session
 from metabn.view.pictures.themes import stylesheet
 
 MOST_BYTES = 1_000_000
+MOST_EDITED = 50_000_000  # a pasted table, or all the work that is brought back
 
 _LOCAL = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",  # the address holds the secret
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",  # the same port may serve another network tomorrow
 }
@@ -35,8 +38,7 @@ _HEADERS = {
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
-def application(net: Network) -> Starlette:
-    page = Page(net)
+def application(session: Session, secret: str, ticket: str) -> Starlette:
     # Every file is read now, so no request can name one.
     static = {each.name: each.read_bytes() for each in (files(__package__) / "static").iterdir()}
     static["theme.css"] = stylesheet().encode()
@@ -45,14 +47,13 @@ def application(net: Network) -> Starlette:
         for name, content in static.items()
         if (kind := _TYPES.get(PurePath(name).suffix))
     ]
-    routes.append(Route("/api/network", _fixed(_json(page.network), "application/json")))
-    routes += [
-        Route(f"/api/{name}", _answering(answer), methods=["POST"])
-        for name, answer in page.answers.items()
-    ]
+    for name, answer in answers(session).items():
+        endpoint = _answering(answer, MOST_EDITED if name == "edit" else MOST_BYTES)
+        methods = ["POST", *["GET"] * (name == "network")]
+        routes.append(Route(f"/api/{name}", endpoint, methods=methods))
     return Starlette(
-        routes=routes,
-        middleware=[Middleware(_local_only)],
+        routes=[Mount(f"/{secret}", routes=routes)],
+        middleware=[Middleware(_local_only), Middleware(_by_secret, secret, [ticket])],
         exception_handlers={Error: _explain, HTTPException: _explain},
     )
 
@@ -72,6 +73,22 @@ def _local_only(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
+def _by_secret(app: ASGIApp, secret: str, tickets: list[str]) -> ASGIApp:
+    """Other users of the computer can reach loopback too. A ticket leads to the secret once."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        given = scope["path"].removeprefix("/").partition("/")[0].encode(errors="replace")
+        response: ASGIApp = app
+        if tickets and compare_digest(given, tickets[0].encode()):
+            tickets.clear()
+            response = RedirectResponse(f"/{secret}/", 303, _HEADERS)
+        elif not compare_digest(given, secret.encode()):
+            response = _problem(403, "Refused", "Open the whole address that metabn printed.")
+        await response(scope, receive, send)
+
+    return guarded
+
+
 def _fixed(content: bytes, kind: str) -> Endpoint:
     async def endpoint(_: Request) -> Response:
         return Response(content, headers=_HEADERS, media_type=kind)
@@ -79,22 +96,24 @@ def _fixed(content: bytes, kind: str) -> Endpoint:
     return endpoint
 
 
-def _answering(answer: Callable[[Question], Any]) -> Endpoint:
+def _answering(answer: Callable[[Question], Any], most: int) -> Endpoint:
     async def endpoint(request: Request) -> Response:
-        result = await run_in_threadpool(answer, Question(await _body(request)))
-        if isinstance(result, tuple):
-            return Response(result[0], headers=_HEADERS, media_type=result[1])
+        body = await _body(request, most) if request.method == "POST" else {}
+        result = await run_in_threadpool(answer, Question(body))
+        if isinstance(result, tuple):  # a file, its type, and what its writer had to say
+            said = {"Metabn-Notes": json.dumps([note[:1000] for note in result[2][:8]])}
+            return Response(result[0], headers=_HEADERS | said, media_type=result[1])
         return Response(_json(result), headers=_HEADERS, media_type="application/json")
 
     return endpoint
 
 
-async def _body(request: Request) -> object:
+async def _body(request: Request, most: int) -> object:
     body = bytearray()
     async for piece in request.stream():
         body += piece
-        if len(body) > MOST_BYTES:
-            raise HTTPException(413, f"A request may hold {MOST_BYTES:,} bytes at most.")
+        if len(body) > most:
+            raise HTTPException(413, f"A request may hold {most:,} bytes at most.")
     try:
         return json.loads(body)
     except ValueError, RecursionError:
@@ -108,7 +127,8 @@ def _json(content: object) -> bytes:
 def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _problem(error.status_code, "Refused", error.detail)
-    return _problem(422, type(error).__name__, str(error))
+    status = 409 if isinstance(error, Conflict | Doubt | Gone) else 422
+    return _problem(status, type(error).__name__, str(error))
 
 
 def _problem(status: int, kind: str, message: str) -> Response:

@@ -56,8 +56,9 @@ class BeliefSource:
         seed: int | None = None,
         precision: float = PRECISION,
         interval: float | None = None,
+        risk_tolerance: float | None = None,
     ) -> None:
-        self.net = net
+        self.net, self._tolerance = net, risk_tolerance
         self._sampling: dict[str, Any] = {"samples": samples, "seed": seed, "precision": precision}
         self._interval = interval
         self.levels = levels_of(net)
@@ -74,10 +75,14 @@ class BeliefSource:
     def prior(self) -> Beliefs:
         return self._beliefs(self._prior, {})
 
-    def given(self, given: Findings | None, do: Findings | None) -> Beliefs:
+    @property
+    def has_prior(self) -> bool:
+        return "_prior" in vars(self)
+
+    def given(self, given: Findings | None, do: Findings | None, compared: bool = True) -> Beliefs:
         if not given and not do:
             return self.prior
-        return self._beliefs(self._case(given, do), self._prior.posteriors)
+        return self._beliefs(self._case(given, do), self._prior.posteriors if compared else {})
 
     @cached_property
     def _prior(self) -> _Case:
@@ -97,7 +102,7 @@ class BeliefSource:
 
     def _following_policy(self, net: Network, given: Findings | None) -> tuple[Network, list[str]]:
         try:
-            best = solve(net, given, **self._sampling)
+            best = solve(net, given, risk_tolerance=self._tolerance, **self._sampling)
         except (ModelError, TooLarge) as reason:
             return net, [f"A node marked ? depends on a decision that is open. {reason}"]
         return best.network, [f"Open decisions follow the best policy. {worth(best)}"]

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import compress
+from textwrap import wrap
+from typing import Literal
 
+from metabn.reporting import printable
 from metabn.view.pictures.beliefs import Belief
 from metabn.view.pictures.layout import Footprint
 from metabn.view.pictures.nodes import Node
@@ -20,22 +23,36 @@ from metabn.view.pictures.shapes import (
 )
 
 _HEAD, _ROW, _PLOT, _PAD = 27, 20, 76, 7
+_LINE, _TITLE, _LABEL = 14, 30, 64  # the height of a title's line, and letters in that and a state
 _NUMBERS = 88  # room for a probability, and its change or its error
 
 
 def outline(node: Node) -> Footprint:
-    title = 1.08 * text_width(shortened(node.title), 12)
+    lines = _title_lines(node)
+    title, more = 1.08 * max(text_width(line, 12) for line in lines), _LINE * (len(lines) - 1)
     if node.kind == "bare":
         shape, width, height = "ellipse", max(1.15 * title + 34, 96 * node.blocks), 42
     elif node.kind == "utility":
         shape, width, height = "hexagon", max(170, 1.3 * title + 44), 56
     else:
-        labels = [text_width(shortened(each)) for each in (*node.states, *node.candidates)]
+        labels = [text_width(shortened(each, _LABEL)) for each in (*node.states, *node.candidates)]
         shape, width = "box", max(title + 66, *[w + _NUMBERS + 24 for w in labels], 150)
         width = width if node.states else max(width, 204)
         height = _HEAD + (_ROW * len(node.states) or _PLOT) + _PAD - 2
         height += _ROW * (len(node.candidates) + 1) if node.candidates else 0
-    return Footprint(shape, round(width), height, node.level, node.label.position)
+    return Footprint(
+        shape, round(width), height + more, node.level, node.label.position, node.sheet
+    )
+
+
+def _title_lines(node: Node) -> list[str]:
+    """A caption is a phrase, so it is wrapped and not cut."""
+    return wrap(printable(node.title), _TITLE, max_lines=6, placeholder=" …") or [""]
+
+
+def _title(node: Node, x: float, y: float, anchor: Literal["start", "middle"]) -> list[Shape]:
+    lines = enumerate(_title_lines(node))
+    return [Text(x, y + _LINE * i, line, 12, anchor, bold=True, role="name") for i, line in lines]
 
 
 def card(node: Node, box: Box, number: int) -> Group:
@@ -50,8 +67,8 @@ def _bare(node: Node, box: Box) -> list[Shape]:
     note = ", ".join(compress(("given", "blocks"), (node.mark == "given", node.blocks)))
     return [
         Ellipse(box, fill=fill, stroke=stroke, weight=2 if colour else 1, dashed=node.blocks),
-        Text(x, y + (0 if note else 4), shortened(node.title), 12, "middle", bold=True),
-        Text(x, y + 11, note, 9, "middle", "muted"),
+        *_title(node, x, y + (0 if note else 4) - (more := (box.height - 42) / 2), "middle"),
+        Text(x, y + 11 + more, note, 9, "middle", "muted"),
     ]
 
 
@@ -62,8 +79,8 @@ def _utility(node: Node, box: Box) -> list[Shape]:
     summary = node.belief.get("summary", "?")
     return [
         Polygon(points, fill="choice-soft", stroke="choice", weight=1.5, role="outline"),
-        Text(x + width / 2, y + 24, shortened(node.title), 12, "middle", bold=True),
-        Text(x + width / 2, y + 40, summary, anchor="middle", role="summary"),
+        *_title(node, x + width / 2, y + 24, "middle"),
+        Text(x + width / 2, y + height - 16, summary, anchor="middle", role="summary"),
     ]
 
 
@@ -75,10 +92,11 @@ def _ordinary(node: Node, box: Box) -> list[Shape]:
     border.weight = 2 if node.mark or decides else 1
     shapes: list[Shape] = [
         border,
-        Text(x + _PAD + 4, y + 18, shortened(node.title), 12, bold=True),
+        *_title(node, x + _PAD + 4, y + 18, "start"),
         Text(x + width - 11, y + 18, node.mark, 10, "end", node.mark or "muted", role="mark"),
     ]
-    x, y, width, colour = x + _PAD, y + _HEAD, width - 2 * _PAD, node.mark or "belief"
+    head = _HEAD + _LINE * (len(_title_lines(node)) - 1)
+    x, y, width, colour = x + _PAD, y + head, width - 2 * _PAD, node.mark or "belief"
     if node.states:
         rows = _rows(node.states, node.belief, node.prior, Box(x, y, width, _ROW), colour)
         shapes.append(Group(rows, "states"))
@@ -108,7 +126,7 @@ def _rows(labels: Sequence[str], now: Belief, prior: Belief, box: Box, colour: s
             Rectangle(Box(x, y, width * p, height), 3, fill=f"{colour}-soft", role="bar"),
             Rectangle(Box(x + width * low, y, width * (high - low), 2), fill=colour, role="range"),
             Rectangle(tick, fill="ink", role="tick"),
-            Text(x + 4, y + 13, shortened(label)),
+            Text(x + 4, y + 13, shortened(label, _LABEL)),
             Text(x + width - 48, y + 13, change, 10, "end", "muted", role="change"),
             Text(x + width - 4, y + 13, text, anchor="end", role="value"),
         ]

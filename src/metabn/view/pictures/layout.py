@@ -1,6 +1,7 @@
 """Where the nodes and arcs go. Graphviz sees only numbered outlines, never a user's text."""
 
 from collections.abc import Iterator, Sequence
+from math import hypot
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ lazy from pygraphviz import AGraph
 from metabn.view.extras import require
 from metabn.view.pictures.shapes import MARGIN, Box, Point
 
-_GAP = 26
+_GAP, _LEAST_GAP = 26, 20
 _MOST_ROUTED = 120  # nodes at saved positions; beyond it, steering arcs around them is slow
 _SPRUNG = range(300, 3000)  # nodes: in rows they would be a thin strip; more make springs slow
 _MOST_SPREAD = 12  # saved positions that need more than this are a heap, not a drawing
@@ -21,6 +22,7 @@ class Footprint(NamedTuple):
     height: float
     level: int
     position: Point | None
+    sheet: int = 0  # positions on different sheets are unrelated
 
 
 class Route(NamedTuple):
@@ -32,6 +34,7 @@ class Arrangement(NamedTuple):
     frame: Box
     boxes: list[Box]
     routes: list[Route]
+    spread: float | None = None  # by which the saved positions were stretched, if they were used
 
 
 def lay_out(outlines: Sequence[Footprint], arcs: Sequence[tuple[int, int]]) -> Arrangement:
@@ -42,7 +45,8 @@ def lay_out(outlines: Sequence[Footprint], arcs: Sequence[tuple[int, int]]) -> A
     for v, each in enumerate(outlines):
         graph.add_node(v, shape=each.shape, width=each.width / 72, height=each.height / 72)
     graph.add_edges_from(arcs)
-    if saved := _saved_positions(outlines):
+    saved, spread = _saved_positions(outlines)
+    if saved:
         for v, (x, y) in enumerate(saved):
             graph.get_node(v).attr["pos"] = f"{x},{-y}"
         graph.graph_attr["splines"] = "true" if len(saved) <= _MOST_ROUTED else "line"
@@ -62,7 +66,22 @@ def lay_out(outlines: Sequence[Footprint], arcs: Sequence[tuple[int, int]]) -> A
         x, y = _point(graph.get_node(v).attr["pos"])
         boxes.append(Box(x - each.width / 2, y - each.height / 2, each.width, each.height))
     routes = [_route(graph.get_edge(*arc).attr["pos"]) for arc in arcs]
-    return Arrangement(_frame(boxes, routes), boxes, routes)
+    return Arrangement(frame_of(boxes, routes), boxes, routes, spread if saved else None)
+
+
+def straight(start: Box, end: Box) -> Route:
+    """From the edge of one box to that of the other, or a loop if they are the same."""
+    (x, y), (u, v) = start.centre, end.centre
+    if start == end:
+        x += start.width / 2
+        return Route(
+            [(x, y - 12), (x + 42, y - 30), (x + 48, y + 30), (x + 8, y + 15)], (x, y + 12)
+        )
+    across, down = u - x or 1e-9, v - y or 1e-9
+    first, last = (min(b.width / abs(across), b.height / abs(down)) / 2 for b in (start, end))
+    shares = first, first, *[1 - last - 9 / hypot(across, down)] * 2, 1 - last
+    *spline, tip = [(x + across * share, y + down * share) for share in shares]
+    return Route(spline, tip)
 
 
 def stacking(levels: Sequence[int]) -> Iterator[tuple[int, int]]:
@@ -75,23 +94,27 @@ def stacking(levels: Sequence[int]) -> Iterator[tuple[int, int]]:
             yield -level - 1, v
 
 
-def _saved_positions(outlines: Sequence[Footprint]) -> list[Point]:
+def _saved_positions(outlines: Sequence[Footprint]) -> tuple[list[Point], float]:
     """The model's own arrangement, spread until no nodes overlap; or none, if it is of no use."""
-    if not outlines or any(each.position is None or each.level for each in outlines):
-        return []
+    if not outlines or any(each.position is None for each in outlines):
+        return [], 1.0
     centres = np.array([each.position for each in outlines])
-    sizes = np.array([(each.width + _GAP, each.height + _GAP) for each in outlines])
-    spread = 1.0
+    sizes = np.array([(each.width + _LEAST_GAP, each.height + _LEAST_GAP) for each in outlines])
+    sheets, spread = np.array([each.sheet for each in outlines]), 1.0
     with np.errstate(all="ignore"):
         for v in range(1, len(outlines)):
             needs = (sizes[:v] + sizes[v]) / 2 / np.abs(centres[:v] - centres[v])
-            spread = max(spread, needs.min(axis=1).max())
-        centres = (centres - centres.min(axis=0)) * spread
+            spread = max(spread, needs.min(axis=1).max(where=sheets[:v] == sheets[v], initial=0))
+        top = 0.0
+        for sheet in np.unique(sheets):  # one below the other
+            own, half = centres[sheets == sheet] * spread, sizes[sheets == sheet] / 2
+            centres[sheets == sheet] = own = own - (own - half).min(axis=0) + (0, top)
+            top = (own + half)[:, 1].max() + 3 * _GAP
     usable = spread <= _MOST_SPREAD and centres.max() < 1e6
-    return [(x, y) for x, y in centres.tolist()] if usable else []
+    return [(x, y) for x, y in centres.tolist()] if usable else [], float(spread)
 
 
-def _frame(boxes: list[Box], routes: list[Route]) -> Box:
+def frame_of(boxes: list[Box], routes: list[Route]) -> Box:
     points = [p for x, y, w, h in boxes for p in ((x, y), (x + w, y + h))]
     xs, ys = zip(*points or [(0, 0)], *[p for each in routes for p in each.spline], strict=True)
     left, top = min(xs) - MARGIN, min(ys) - MARGIN

@@ -1,6 +1,7 @@
 """What is known of each node before it is drawn, in any format."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +23,7 @@ class Node:
     prior: Belief = field(default_factory=lambda: Belief())
     mark: str = ""  # given or forced; in a question about paths, also asked
     blocks: bool = False
+    sheet: int = 0
 
     @property
     def title(self) -> str:
@@ -35,7 +37,8 @@ def nodes_of(
     net, levels = source.net, source.levels
     now = source.given(given, do)
     marks = {str(name): "given" for name in given or ()} | {str(n): "forced" for n in do or ()}
-    nodes = []
+    nodes, labels = [], told_apart(net.labels, net)
+    sheets = net.original.sheets if net.original else {}
     for (name, each), belief, prior in zip(net.items(), now.nodes, source.prior.nodes, strict=True):
         ordinary = "discrete" if each.states else "continuous"
         switch = source.switches.get(name)
@@ -45,18 +48,30 @@ def nodes_of(
             each.parents,
             tuple(s for s in each.selectors if levels[s] > levels[name]),
             levels[name],
-            net.labels.get(name, Label()),
+            labels.get(name, Label()),
             as_states(each.states).shown,
-            _candidates(switch) if switch else (),
+            candidates_of(switch) if switch else (),
             belief,
             prior if marks else {},
             marks.get(name, ""),
+            sheet=sheets.get(name, 0),
         )
         nodes.append(node)
-    return nodes, [*_sentence("Given", given), *_sentence("Forced", do), *now.notes]
+    return nodes, [*sentence("Given", given), *sentence("Forced", do), *now.notes]
 
 
-def _candidates(switch: Distribution) -> tuple[str, ...]:
+def told_apart(labels: Mapping[str, Label], names: Iterable[str]) -> dict[str, Label]:
+    """A caption that several variables share gets the name of each."""
+    uses = Counter(labels[name].caption or name if name in labels else name for name in names)
+    return {
+        name: each._replace(caption=f"{each.caption} ({name})")
+        if uses[each.caption] > 1 and each.caption != name
+        else each
+        for name, each in labels.items()
+    }
+
+
+def candidates_of(switch: Distribution) -> tuple[str, ...]:
     """Their names; and their parents, if the selector picks a structure and not just numbers."""
     differ = len({frozenset(each.parents) for each in switch.options}) > 1
     return tuple(
@@ -66,7 +81,7 @@ def _candidates(switch: Distribution) -> tuple[str, ...]:
     )
 
 
-def _sentence(start: str, findings: Mapping[Any, Any] | None) -> list[str]:
+def sentence(start: str, findings: Mapping[Any, Any] | None) -> list[str]:
     words = [f"{name} {_words(finding)}" for name, finding in (findings or {}).items()]
     return [f"{start} {'; '.join(words)}."] if words else []
 

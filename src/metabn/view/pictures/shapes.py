@@ -26,6 +26,10 @@ class Box(NamedTuple):
     width: float
     height: float
 
+    @property
+    def centre(self) -> Point:
+        return self.x + self.width / 2, self.y + self.height / 2
+
 
 @dataclass(kw_only=True)
 class Painted:

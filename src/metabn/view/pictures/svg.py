@@ -55,6 +55,11 @@ def svg(scene: Scene, theme: Theme) -> str:
     return tostring(root, "unicode")
 
 
+def fragment(shapes: Sequence[Shape], theme: Theme) -> str:
+    """For a place within another picture."""
+    return "".join([tostring(_element(shape, theme), "unicode") for shape in shapes])
+
+
 def _element(shape: Shape, theme: Theme) -> Element:
     match shape:
         case Group():

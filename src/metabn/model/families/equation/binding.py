@@ -1,12 +1,13 @@
 """Turning the states that an equation names into numbers."""
 
 from collections.abc import Iterator, Mapping
-from itertools import count, islice
+from inspect import signature
+from itertools import count, islice, permutations
 from math import isfinite
 
 import numpy as np
 
-from metabn.errors import ModelError
+from metabn.errors import ModelError, listing
 from metabn.model.factor import Floats
 from metabn.model.families.equation.meaning import TESTS, evaluate, from_sources
 from metabn.model.families.equation.named import DISTRIBUTIONS
@@ -71,7 +72,12 @@ def as_number(node: Term, variables: Mapping[str, Variable]) -> Term:
                 f'{parent.name} == "{parent.states[0]}".'
             )
         return _lookup(parent, numbers)
-    return call(node.op, *[as_number(arg, variables) for arg in node.args]) if node.args else node
+    bound = call(node.op, *[as_number(arg, variables) for arg in node.args]) if node.args else node
+    for event, amount in permutations(bound.args) if node.op == "*" else ():
+        # Where an event has not happened, its amount is a point at 0 and has no density.
+        if event.op == "lookup" and amount.random and not event.value.all():
+            return call("if", event, bound, number(0.0))
+    return bound
 
 
 def as_state(node: Term, own: Variable, values: Floats, variables: Mapping[str, Variable]) -> Term:
@@ -137,3 +143,14 @@ def summed_terms(node: Term) -> float:
     with np.errstate(all="ignore"):
         usual = 100 if times.names else evaluate(times, {}, from_sources(np.full((999, 1), 0.5)))
     return float(np.nan_to_num(usual).max()) * (1 + inner[-1])
+
+
+def misused(node: Term) -> str:
+    """A sentence on the first distribution whose plain numbers are not valid, if there is one."""
+    if (named := DISTRIBUTIONS.get(node.op)) and all(arg.op == "number" for arg in node.args):
+        given = dict(
+            zip(signature(named.valid).parameters, [a.value for a in node.args], strict=False)
+        )
+        if not named.valid(*[np.float64(arg.value) for arg in node.args]):
+            return f" No {node.op} has {listing(f'{k}={x:g}' for k, x in given.items())}."
+    return next(filter(None, map(misused, node.args)), "")

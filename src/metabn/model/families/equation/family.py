@@ -1,6 +1,7 @@
 """The Equation family."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -26,10 +27,17 @@ from metabn.model.factor import Factor, Floats
 from metabn.model.families.equation import binding, meaning
 from metabn.model.families.equation.named import DISTRIBUTIONS
 from metabn.model.families.equation.stepwise import SMALL, Steps
-from metabn.model.families.equation.syntax import RANDOM_SUM, Term, call, parse, respelt
+from metabn.model.families.equation.syntax import (
+    RANDOM_SUM,
+    Term,
+    call,
+    parse,
+    respelt,
+    splits_a_number,
+)
 from metabn.model.parts.computed import Computed
 from metabn.model.parts.normal import log_density as normal_log_density
-from metabn.model.parts.slips import state_made
+from metabn.model.parts.slips import slip, state_made
 from metabn.model.variable import Variable, as_names
 lazy from metabn.model.families.equation.editing import typed_numbers
 lazy from metabn.model.parts.settings import Setting
@@ -59,6 +67,8 @@ class Equation(Computed):
             raise ModelError(f"An Equation takes text, not {text!r:.60}.")
         self.text = text
         self._tree = parse(text)
+        if re.search(r"\d,\d{3}(?!\d)", text) and splits_a_number(self._tree):
+            slip(f"A comma separates arguments, so write the numbers in {text!r:.200} without any.")
         self.parents = self._tree.names
         self.states = () if states is None else as_names(states)
         by_truth = len(self.states) == 2 and binding.state_numbers(self.states) is None
@@ -280,4 +290,6 @@ class Equation(Computed):
             if column.dtype.kind == "f"
         ]
         where = f" where {listing(numbers)}" if numbers else ""
-        raise ModelError(f"The equation {self.text!r:.200} {fault}{where}.")
+        raise ModelError(
+            f"The equation {self.text!r:.200} {fault}{where}.{binding.misused(self._bound)}"
+        )

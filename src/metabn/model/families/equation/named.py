@@ -274,6 +274,13 @@ DISTRIBUTIONS = {
         lambda z, rate: -special.log_ndtr(-z) / rate,
         lambda x, rate: _within(x >= 0, np.log(rate) - rate * x),
     ),
+    "pareto": Named(
+        (1, 1),
+        lambda shape, low: (shape > 0) & (low > 0),
+        None,
+        lambda z, shape, low: low * np.exp(-special.log_ndtr(-z) / shape),
+        lambda x, shape, low: _within(x >= low, np.log(shape / x) + shape * np.log(low / x)),
+    ),
     "gamma": Named(
         (1, 1),
         lambda shape, scale: (shape > 0) & (scale > 0),

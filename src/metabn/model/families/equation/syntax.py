@@ -68,10 +68,16 @@ def parse(text: str) -> Term:
             tree = ast.parse(_TOKEN.sub(parser.set_aside, text).strip(), mode="eval")
         return parser.convert(tree.body, 0)
     except (SyntaxError, ValueError, OverflowError) as error:
-        reason = getattr(error, "msg", error)
-        raise ModelError(f"Cannot read the equation {text!r:.200}: {reason}.") from None
+        reason = re.sub(r"(?<!\?)$", ".", str(getattr(error, "msg", error)))
+        raise ModelError(f"Cannot read the equation {text!r:.200}: {reason}") from None
     except RecursionError, MemoryError:
         raise TooLarge(f"An equation may be nested {MOST_DEPTH} deep at most.") from None
+
+
+def splits_a_number(node: Term) -> bool:
+    """Whether a `min` or `max` has two plain numbers in a row, as 200,000 would make."""
+    pairs = pairwise(node.args) if node.op in ("min", "max") else ()
+    return any(a.op == b.op == "number" for a, b in pairs) or any(map(splits_a_number, node.args))
 
 
 def respelt(text: str, names: Mapping[str, str]) -> str:
@@ -79,7 +85,10 @@ def respelt(text: str, names: Mapping[str, str]) -> str:
 
     def spell(token: re.Match[str]) -> str:
         name, is_call = token[2] or token[3], text[token.end() :].lstrip()[:1] == "("
-        return f"`{names[name]}`" if name in names and not (token[3] and is_call) else token[0]
+        if name not in names or (token[3] and is_call):
+            return token[0]
+        plain = re.fullmatch(r"(?!(?i:and|or|not|if|else)$)[^\W\d]\w*", new := names[name])
+        return new if plain else f"`{new}`"
 
     return _TOKEN.sub(spell, text)
 

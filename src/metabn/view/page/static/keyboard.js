@@ -1,55 +1,98 @@
 // The diagram is one stop for Tab. Within it, the arrows choose a node and a state.
 
-import { $, titleOf } from "./dom.js";
+import { $ } from "./dom.js";
 
+/** @import { Diagram } from "./diagram.js" */
+/** @import { Drawing } from "./drawing.js" */
+
+/** @type {Record<string, Point>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const STEP = 80;
+const PAN = 80;
+const NUDGE = 20;
 
-export function listenForKeys(diagram, { visit, pick, undo }) {
-  const { viewport } = diagram;
-  const middle = ({ node: { box } }) => Math.round(box[1] + box[3] / 2);
-  const order = diagram.cards.toSorted((a, b) => middle(a) - middle(b) || a.node.box[0] - b.node.box[0]);
+/** @param {Diagram} diagram @param {Drawing} drawing @param {{ pick(): void, save(): void, setMode(mode: string): void }} page */
+export function listenForKeys(diagram, drawing, { pick, save, setMode }) {
+  const { viewport, store } = diagram;
 
+  /** @param {number} right @param {number} down */
   function move(right, down) {
-    const { selected, row } = diagram;
-    if (!selected) visit(order[0]);
-    else if (right) visit(order.at((order.indexOf(selected) + right) % order.length));
-    else diagram.select(selected, Math.max(-1, Math.min(selected.rows.length - 1, row + down)));
+    const middle = (/** @type {Variable} */ { box }) => Math.round(box[1] + box[3] / 2);
+    const order = [...store.variables.values()].sort(
+      (a, b) => middle(a) - middle(b) || a.box[0] - b.box[0],
+    );
+    const now = diagram.selected?.variable;
+    if (!now) order[0] && diagram.visit(order[0].name);
+    else if (right)
+      diagram.visit(order[(order.indexOf(now) + right + order.length) % order.length].name);
+    else diagram.visit(now.name, Math.max(-1, Math.min(now.states.length - 1, diagram.row + down)));
     speak(diagram);
   }
 
-  const choose = () => diagram.selected && pick(diagram.selected, diagram.row);
+  /** @param {string} selector */
+  function go(selector) {
+    const box = $(selector);
+    box?.focus();
+    box?.select?.();
+  }
+
+  /** @type {Record<string, () => unknown>} */
   const keys = {
-    Enter: choose,
-    " ": choose,
+    Enter: pick,
+    " ": pick,
+    Escape: () => diagram.select(null),
     "+": () => viewport.zoom(1.4),
     "=": () => viewport.zoom(1.4),
     "-": () => viewport.zoom(1 / 1.4),
     0: () => viewport.fit(),
+    o: () => setMode("given"),
+    i: () => setMode("do"),
+    e: () => setMode("edit"),
+    t: () => go($("#dock .editor") ? "#dock .editor" : "#dock input"),
+  };
+  /** @type {Record<string, () => unknown>} */
+  const editing = {
+    n: () => drawing.add("table"),
+    p: () => go('#subject [name="Add a parent"]'),
+    F2: () => go("#subject [name=Name]"),
+    Delete: () => drawing.remove(),
+    Backspace: () => drawing.remove(),
   };
 
-  $("#canvas").addEventListener("keydown", (event) => {
+  viewport.canvas.addEventListener("keydown", (event) => {
     const arrow = ARROWS[event.key];
-    if (event.ctrlKey || event.metaKey || event.altKey || !(arrow || keys[event.key])) return;
-    event.preventDefault();
-    if (!arrow) keys[event.key]();
-    else if (event.shiftKey) viewport.pan(STEP * arrow[0], STEP * arrow[1]);
+    const action = keys[event.key] ?? (drawing.on ? editing[event.key] : undefined);
+    if (event.altKey || !(arrow || action)) return;
+    if (event.ctrlKey || event.metaKey) {
+      if (!arrow || !drawing.on || diagram.name === null) return;
+      drawing.shift(diagram.name, NUDGE * arrow[0], NUDGE * arrow[1]);
+    } else if (action) action();
+    else if (event.shiftKey) viewport.pan(PAN * arrow[0], PAN * arrow[1]);
     else move(...arrow);
+    event.preventDefault();
   });
 
   addEventListener("keydown", (event) => {
-    if (event.target.matches("input:not([type=radio])")) return;
-    if (event.key === "/") $("#search").focus();
-    else if (event.key === "z" && (event.ctrlKey || event.metaKey)) undo();
+    const box = /** @type {HTMLInputElement} */ (event.target);
+    const isText = box.matches("input:not([type=radio], [type=checkbox], [type=range]), textarea");
+    // Undo belongs to a box only while it holds typing that has not been sent.
+    const typing = isText && box.value !== (box.dataset.sent ?? box.defaultValue);
+    const key = (event.ctrlKey || event.metaKey ? "^" : "") + event.key.toLowerCase();
+    if (key === "^s") save();
+    else if (key === "/" && !isText) $("#search").focus();
+    else if (key === "^z" && !typing) store.walk(event.shiftKey ? 1 : -1);
+    else if (key === "^y" && !typing) store.walk(1);
     else return;
     event.preventDefault();
   });
 }
 
-// For screen readers.
+/** For screen readers. @param {Diagram} diagram */
 export function speak({ selected, row }) {
   if (!selected) return;
-  const { node, belief } = selected;
-  const detail = row < 0 ? belief.summary : `${node.states[row]} ${belief.text?.[row] ?? "unknown"}`;
-  $("#spoken").textContent = `${titleOf(node)} ${detail ?? ""}`;
+  const { variable, belief } = selected;
+  const detail =
+    row < 0
+      ? variable.problem || belief.summary
+      : `${variable.shown[row]} ${belief.text?.[row] ?? "unknown"}`;
+  $("#spoken").textContent = `${variable.title} ${detail ?? ""}`;
 }

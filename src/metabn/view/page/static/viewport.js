@@ -1,27 +1,45 @@
-// Panning and zooming.
+// Panning and zooming, by mouse or by touch.
 
 const LARGEST = 4;
-const READABLE = 0.9;
-const DRAG = 4; // pixels that a click may slip
+const READABLE = 0.85;
+const DRAG = 5; // pixels that a click may slip
 
 export class Viewport {
+  // The top left corner stays put when the canvas changes size, so that nothing jumps.
+  left = 0;
+  top = 0;
+  scale = 1;
+  width = 1;
+  height = 1;
+  /** @type {Box} */
+  whole = [0, 0, 1, 1];
+  /** What a press begins, if not a pan. @type {(event: PointerEvent) => Drag | null} */
+  grab = () => null;
+  /** @type {Map<number, PointerEvent>} */
+  #down = new Map();
+  /** @type {Drag | null} */
+  #drag = null;
+  #moving = false;
+
+  /** @param {HTMLElement} canvas @param {SVGElement} svg @param {() => void} moved */
   constructor(canvas, svg, moved) {
-    Object.assign(this, { canvas, svg, moved });
-    this.whole = svg.getAttribute("viewBox").split(" ").map(Number);
-    this.fit();
-    new ResizeObserver(() => (this.fitted ? this.fit() : this.#apply())).observe(canvas);
+    this.canvas = canvas;
+    this.svg = svg;
+    this.moved = moved;
+    new ResizeObserver(() => this.measure()).observe(canvas);
     canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
-    canvas.addEventListener("pointerdown", (event) => this.#drag(event));
+    canvas.addEventListener("pointerdown", (event) => this.#press(event));
+    addEventListener("pointermove", (event) => this.#move(event));
+    addEventListener("pointerup", (event) => this.#release(event));
+    addEventListener("pointercancel", (event) => this.#release(event));
   }
 
-  // What is in sight, as [x, y, width, height] in the picture's units.
+  /** What is in sight, in the picture's units. @returns {Box} */
   get frame() {
-    const width = this.canvas.clientWidth / this.scale;
-    const height = this.canvas.clientHeight / this.scale;
-    return [this.x - width / 2, this.y - height / 2, width, height];
+    return [this.left, this.top, this.width / this.scale, this.height / this.scale];
   }
 
-  // The same, without the empty space around the network.
+  /** The same, without the empty space around the network. */
   get content() {
     const [a, b] = [this.frame, this.whole];
     const start = [0, 1].map((i) => Math.max(a[i], b[i]));
@@ -29,76 +47,136 @@ export class Viewport {
     return Math.min(...size) < 1 ? b : [...start, ...size];
   }
 
-  // Text is then too small to read, and is not drawn.
+  /** States are then too small to read, so a card shows only its name and its likeliest one. */
   get far() {
-    return this.scale < 0.3;
+    return this.scale < 0.55;
+  }
+
+  get distant() {
+    return this.scale < 0.17;
+  }
+
+  measure() {
+    this.width = this.canvas.clientWidth || 1;
+    this.height = this.canvas.clientHeight || 1;
+    this.#apply();
+  }
+
+  /** All of it if that can be read, and otherwise the part around one box. @param {Box} [box] */
+  open(box) {
+    this.measure();
+    if (!box || this.#fitting > 0.7) return this.fit();
+    this.#centre(box, READABLE);
+    const [frame, whole] = [this.frame, this.whole];
+    const within = (/** @type {number} */ i) =>
+      whole[i + 2] < frame[i + 2]
+        ? whole[i] + (whole[i + 2] - frame[i + 2]) / 2
+        : Math.min(Math.max(frame[i], whole[i]), whole[i] + whole[i + 2] - frame[i + 2]);
+    [this.left, this.top] = [within(0), within(1)];
+    this.#apply();
   }
 
   fit() {
     this.#centre(this.whole, this.#fitting);
-    this.fitted = true;
   }
 
+  /** @param {number} right @param {number} down */
   pan(right, down) {
-    this.x += right / this.scale;
-    this.y += down / this.scale;
+    this.left += right / this.scale;
+    this.top += down / this.scale;
     this.#apply();
   }
 
-  // The point that lies (right, down) from the middle stays where it is.
-  zoom(factor, right = 0, down = 0) {
+  /** The point at these pixels of the canvas stays where it is. @param {number} factor */
+  zoom(factor, x = this.width / 2, y = this.height / 2) {
     const before = this.scale;
-    this.scale = Math.min(LARGEST, Math.max(this.#fitting / 2, before * factor));
+    this.scale = Math.min(LARGEST, Math.max(Math.min(0.3, this.#fitting / 2), before * factor));
     const slip = this.scale / before - 1;
-    this.pan(right * slip, down * slip);
+    this.pan(x * slip, y * slip);
   }
 
+  /** It moves no more than it must. @param {Box} box */
   reveal(box) {
+    if (this.far) return this.#centre(box, READABLE);
     const frame = this.frame;
-    const inside = (i) => box[i] >= frame[i] && box[i] + box[i + 2] <= frame[i] + frame[i + 2];
-    if (this.scale < 0.7 * READABLE) this.#centre(box, READABLE);
-    else if (!inside(0) || !inside(1)) this.#centre(box, this.scale);
+    const shift = (/** @type {number} */ i) =>
+      Math.min(
+        box[i] - 50 - frame[i],
+        Math.max(0, box[i] + box[i + 2] + 50 - frame[i] - frame[i + 2]),
+      );
+    const inside = (/** @type {number} */ i) =>
+      box[i] >= frame[i] && box[i] + box[i + 2] <= frame[i] + frame[i + 2];
+    this.pan(inside(0) ? 0 : shift(0) * this.scale, inside(1) ? 0 : shift(1) * this.scale);
+  }
+
+  /** @param {MouseEvent} event @returns {Point} */
+  pointOf(event) {
+    const [x, y] = this.#pixelOf(event);
+    return [this.left + x / this.scale, this.top + y / this.scale];
+  }
+
+  /** @param {MouseEvent} event */
+  #pixelOf({ clientX, clientY }) {
+    const { left, top } = this.canvas.getBoundingClientRect();
+    return [clientX - left, clientY - top];
   }
 
   get #fitting() {
-    const { clientWidth, clientHeight } = this.canvas;
-    return Math.min(1.4, clientWidth / this.whole[2], clientHeight / this.whole[3]) || 1;
+    return Math.min(1.15, this.width / this.whole[2], this.height / this.whole[3]);
   }
 
+  /** @param {Box} box @param {number} scale */
   #centre([x, y, width, height], scale) {
-    Object.assign(this, { x: x + width / 2, y: y + height / 2, scale });
+    this.scale = scale;
+    this.left = x + (width - this.width / scale) / 2;
+    this.top = y + (height - this.height / scale) / 2;
     this.#apply();
   }
 
   #apply() {
-    this.fitted = false;
-    const frame = this.frame;
-    this.svg.setAttribute("viewBox", frame.join(" "));
-    this.svg.classList.toggle("far", this.far);
-    this.svg.classList.toggle("distant", this.scale < 0.2);
-    this.moved(frame);
+    this.svg.setAttribute("viewBox", this.frame.join(" "));
+    this.svg.classList.toggle("distant", this.distant);
+    this.moved();
   }
 
+  /** @param {WheelEvent} event */
   #wheel(event) {
     event.preventDefault();
-    const { left, top, width, height } = this.canvas.getBoundingClientRect();
     const speed = event.deltaMode ? 0.05 : event.ctrlKey ? 0.01 : 0.002; // lines, a pinch, pixels
-    const factor = Math.exp(-event.deltaY * speed);
-    this.zoom(factor, event.clientX - left - width / 2, event.clientY - top - height / 2);
+    this.zoom(Math.exp(-event.deltaY * speed), ...this.#pixelOf(event));
   }
 
-  #drag(start) {
-    if (start.button || !start.isPrimary) return;
-    const done = new AbortController();
-    const options = { signal: done.signal };
-    let last = start;
-    addEventListener("pointermove", (event) => {
-      const [right, down] = [last.clientX - event.clientX, last.clientY - event.clientY];
-      if (!event.isPrimary || (last === start && Math.hypot(right, down) < DRAG)) return;
-      this.canvas.setPointerCapture(event.pointerId); // so that the drag ends in no click on a node
-      last = event;
-      this.pan(right, down);
-    }, options);
-    for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => done.abort(), options);
+  /** @param {PointerEvent} event */
+  #press(event) {
+    if (event.button) return;
+    this.#down.set(event.pointerId, event);
+    if (this.#moving) this.#drag?.end(null);
+    this.#drag = this.#down.size === 1 ? this.grab(event) : null;
+  }
+
+  /** @param {PointerEvent} event */
+  #move(event) {
+    const last = this.#down.get(event.pointerId);
+    if (!last) return;
+    const [right, down] = [last.clientX - event.clientX, last.clientY - event.clientY];
+    if (!this.#moving && Math.hypot(right, down) < DRAG) return;
+    this.#moving = true;
+    this.canvas.setPointerCapture(event.pointerId); // so that the drag ends in no click on a node
+    this.#down.set(event.pointerId, event);
+    const other = [...this.#down.values()].find((each) => each !== event);
+    if (other) {
+      const apart = (/** @type {PointerEvent} */ one) =>
+        Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY) || 1;
+      this.zoom(apart(event) / apart(last), ...this.#pixelOf(other));
+    } else if (this.#drag) this.#drag.move(this.pointOf(event));
+    else this.pan(right, down);
+  }
+
+  /** @param {PointerEvent} event */
+  #release(event) {
+    if (!this.#down.delete(event.pointerId)) return;
+    if (this.#moving) this.#drag?.end(event.type === "pointerup" ? event : null);
+    this.#drag = null;
+    this.#moving &&= this.#down.size > 0;
   }
 }

@@ -112,7 +112,9 @@ def test_a_long_table_is_a_spreadsheet(visit):
     page.keyboard.press("Control+End")
     expect(page.locator("#dock th", has_text="Sum")).to_be_in_viewport()
     page.keyboard.press("Home")
-    page.keyboard.type("0.5\t0.25\trest\n")
+    for text, key in (("0.5", "Tab"), ("0.25", "Tab"), ("rest", "Enter")):
+        page.keyboard.type(text)
+        page.keyboard.press(key)
     expect(page.locator("#dock .rest")).to_have_text("0.25")
     assert page.locator("#dock tr").count() < 50
     page.keyboard.press("Shift+Home")

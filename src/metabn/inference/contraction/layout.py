@@ -65,7 +65,7 @@ class Layout:
         self.offsets = np.concatenate(lists.arrays)
         step_of = {c: step for step, c in enumerate(order)} | {-1: -1}
         self.feeds = np.array([step_of[plan.feeds[c]] for c in order])
-        self.entries = [step_of[plan.feeds[t]] for t in range(self._indicators)]
+        self.entries = [step_of[plan.feeds[t]] for t in range(plan.inputs)]
         self.seconds = costs.forward_seconds(
             sum(loop.seconds for loop in loops), len(loops), self._values
         )
@@ -74,12 +74,15 @@ class Layout:
         """A buffer of values that holds the factors, or their logarithms."""
         values = np.zeros(self._values)
         for t in range(self._indicators, len(factors)):
-            cells = self._stored(factors[t].logs() if logs else factors[t].values, t)
-            if t in self._kept:
-                cells = cells[self._kept[t]]
-            values[self.starts[t] : self.starts[t] + len(cells)] = cells
+            self.write(values, t, factors[t], logs)
         values[self.starts[len(factors)]] = 0.0 if logs else 1.0
         return values
+
+    def write(self, values: Floats, t: int, factor: Factor, logs: bool) -> None:
+        cells = self._stored(factor.logs() if logs else factor.values, t)
+        if t in self._kept:
+            cells = cells[self._kept[t]]
+        values[self.starts[t] : self.starts[t] + len(cells)] = cells
 
     def table(self, buffer: Floats, t: int) -> Floats:
         """An unpacked input's part of a buffer, with its axes in the order of its scope."""

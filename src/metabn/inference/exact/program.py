@@ -23,6 +23,7 @@ class _Workspace(NamedTuple):
     values: Floats
     slopes: Floats
     stale: Ints
+    factors: Sequence[Factor]
 
 
 class Program:
@@ -57,8 +58,9 @@ class Program:
         self._roomy = 4 * plan.memory < memory
 
     def for_factors(self, factors: Sequence[Factor]) -> Program:
+        """The two share their workspaces, so that only what differs is done again."""
         other = copy(self)
-        other._factors, other._idle = factors, {semiring: [] for semiring in self._idle}
+        other._factors = factors
         return other
 
     def run(
@@ -80,7 +82,9 @@ class Program:
             workspace = self._idle[semiring].pop()
         except IndexError:
             workspace = self._workspace(semiring)
-        values, slopes, stale = workspace
+        if workspace.factors is not self._factors:
+            workspace = self._taken_over(workspace, linear)
+        values, slopes, stale, _ = workspace
         states = len(weights)
         zero = 0.0 if linear else -inf
         kernels.enter(codes, weights, zero, self._indicators, layout.feeds, values, stale)
@@ -114,4 +118,15 @@ class Program:
             for idle in self._idle.values():
                 idle.clear()
         values = self.layout.initial(self._factors, logs=semiring != "sum")
-        return _Workspace(values, np.zeros(self.layout.slopes), self._every_step.copy())
+        slopes, stale = np.zeros(self.layout.slopes), self._every_step.copy()
+        return _Workspace(values, slopes, stale, self._factors)
+
+    def _taken_over(self, workspace: _Workspace, linear: bool) -> _Workspace:
+        layout = self.layout
+        for t, (old, new) in enumerate(zip(workspace.factors, self._factors, strict=True)):
+            if old.values is not new.values and not np.array_equal(old.logs(), new.logs()):
+                layout.write(workspace.values, t, new, not linear)
+                step = layout.entries[t]
+                while step >= 0:
+                    workspace.stale[step], step = 1, layout.feeds[step]
+        return workspace._replace(factors=self._factors)

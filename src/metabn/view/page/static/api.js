@@ -41,6 +41,7 @@ export function latest(busy, show, fail) {
     if (running) return;
     running = true;
     busy.ariaBusy = "true";
+    const slow = setTimeout(() => busy.classList.add("slow"), 400);
     let asked;
     let outcome;
     do {
@@ -48,6 +49,8 @@ export function latest(busy, show, fail) {
       [outcome] = await Promise.allSettled([asked()]);
     } while (asked !== newest);
     running = false;
+    clearTimeout(slow);
+    busy.classList.remove("slow");
     busy.ariaBusy = "false";
     if (outcome.status === "fulfilled") show(outcome.value);
     else fail(outcome.reason);

@@ -49,6 +49,7 @@ export class Dock {
     const { store } = this;
     const variable = this.diagram.selected?.variable;
     $("#dock").hidden = !this.wanted || !variable;
+    $("aside").classList.toggle("docked", !$("#dock").hidden);
     if (!this.wanted || !variable) return;
     $("#dock h2").textContent = variable.title;
     $("#lack").textContent = variable.problem;

@@ -138,3 +138,8 @@ export function notify(message, ...actions) {
 
 /** @param {number} x */
 export const written = (x) => `${Number(x.toPrecision(10))}`;
+
+/** Once the next frame is on the screen. @param {() => void} work */
+export function afterPaint(work) {
+  requestAnimationFrame(() => setTimeout(work));
+}

@@ -3,7 +3,7 @@
 import { json, latest } from "./api.js";
 import { Diagram } from "./diagram.js";
 import { Dock } from "./dock.js";
-import { $, button, notify, rebuild } from "./dom.js";
+import { $, afterPaint, button, notify, rebuild } from "./dom.js";
 import { Drawing } from "./drawing.js";
 import { Files } from "./files.js";
 import { listenForKeys, speak } from "./keyboard.js";
@@ -107,12 +107,7 @@ function showBeliefs(answer, error) {
   speak(diagram);
   panel.series = answer?.series ?? [];
   // The beliefs are painted first, and only then is the server asked for more.
-  requestAnimationFrame(() =>
-    setTimeout(() => {
-      if (answer?.priors === null) update();
-      else panel.refresh();
-    }),
-  );
+  afterPaint(() => (answer?.priors === null ? update() : panel.refresh()));
 }
 
 function theme() {

@@ -64,10 +64,7 @@ function update(hasty = false) {
   $("#empty").hidden = view.names.length > 0;
   Object.assign($("#step"), { max: Number(settings.steps) - 1, value: settings.step });
   $("#time output").value = settings.step;
-  const title = ["", "unknown"].includes(view.title)
-    ? store.status.file?.split(".")[0]
-    : view.title;
-  document.title = $("#title").textContent = title || "metabn";
+  document.title = $("#title").textContent = store.title || "metabn";
   askBeliefs(async () =>
     json("beliefs", { ...store.question, hasty, target: diagram.name ?? undefined }),
   );

@@ -140,11 +140,14 @@ export class Panel {
   }
 
   #welcome() {
-    const { title, note, names } = this.store.view;
+    const { note, names } = this.store.view;
     const lines = [note, `${names.length.toLocaleString("en")} variables.`, HINTS[this.tab]].filter(
       Boolean,
     );
-    return [make("h2", {}, title || "Network"), ...lines.map((line) => make("p", {}, line))];
+    return [
+      make("h2", {}, this.store.title || "Network"),
+      ...lines.map((line) => make("p", {}, line)),
+    ];
   }
 
   #unfinished() {

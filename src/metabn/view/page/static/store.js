@@ -61,6 +61,12 @@ export class Store extends EventTarget {
     return { model: this.view.model, ...this.settings, ...asFields(this.findings) };
   }
 
+  /** BIF files without a name all say "unknown". */
+  get title() {
+    const { title } = this.view;
+    return ["", "unknown"].includes(title) ? this.status.file?.split(".")[0] : title;
+  }
+
   get canUndo() {
     return this.past.at > 0;
   }

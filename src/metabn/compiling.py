@@ -4,10 +4,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from types import FunctionType
 from typing import Any, cast
 
+import numpy as np
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
 
 # Sums may be reordered so that they vectorise; infinities keep their meaning, as logs need.
 _FASTMATH = {"reassoc", "contract"}
@@ -35,3 +39,27 @@ def kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     with suppress(RuntimeError, OSError):  # a read-only install with no usable home folder
         compiled._cache = _ForgivingCache(function)
     return cast(Callable[P, R], compiled)
+
+
+def is_ready(compiled: Any) -> bool:
+    """Whether a kernel can run without being compiled first."""
+    if not hasattr(compiled, "signatures"):  # numba is switched off
+        return True
+    with suppress(Exception):  # there may be no cache, or a damaged one
+        return bool(compiled.signatures or compiled._cache._cache_file._load_index())
+    return False
+
+
+@cache
+def interpreted[**P, R](compiled: Callable[P, R]) -> Callable[P, R]:
+    """A kernel as plain Python, with those that it calls. Its integers wrap round as numba's do."""
+    return np.errstate(all="ignore")(cast(Callable[P, R], _plain(compiled)))
+
+
+@cache
+def _plain(compiled: Any) -> Any:
+    if not isinstance(compiled, Dispatcher):
+        return compiled
+    code, names = compiled.py_func.__code__, compiled.py_func.__globals__
+    called = [name for name in code.co_names if isinstance(names.get(name), Dispatcher)]
+    return FunctionType(code, names | {name: _plain(names[name]) for name in called})

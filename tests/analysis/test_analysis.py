@@ -128,6 +128,20 @@ def test_explanations_against_brute_force(rng):
         assert row["conflict"] == close(log2(own * rest / total))
 
 
+@settings(max_examples=40)
+@given(rngs)
+def test_all_withdrawals_at_once_are_those_of_one_question_each(rng):
+    net, _, target, findings = random_case(rng)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("metabn.analysis.withdrawing._FEW", 99)
+        apart = {row["variable"]: row for row in mb.explain(net, target, findings)}
+        patch.setattr("metabn.analysis.withdrawing._FEW", 0)
+        patch.setattr("metabn.inference.costs.PLANNING_SECONDS", 1)
+        for row in mb.explain(net, target, findings):
+            for key in ("without", "alone", "conflict"):
+                assert row[key] == pytest.approx(apart[row["variable"]][key], rel=1e-9, abs=1e-11)
+
+
 def test_hybrid_networks():
     net = mb.example("harvest")
     found = mb.sensitivity(net, "Subsidy", {"Cost": 6.0})

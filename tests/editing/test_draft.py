@@ -164,3 +164,29 @@ def test_a_rename_keeps_what_a_colleagues_file_says_of_the_node(tmp_path):
     path.write_text(path.read_text().replace("e5f6f7", "ff0000", 1))
     mb.Draft.open(path).rename("asia", "Visit").save(path)
     assert ("ff0000" in path.read_text(), "Visit" in mb.load(path)) == (True, True)
+
+
+@pytest.mark.parametrize("suffix", ["xdsl", "dne"])
+def test_a_name_that_the_format_forbids_keeps_its_place(suffix, tmp_path):
+    mb.save(mb.example("asia"), path := tmp_path / f"asia.{suffix}")
+    path.write_text(path.read_text().replace("e5f6f7", "ff0000"))
+    colours, before = path.read_text().count("ff0000"), mb.load(path)
+    with pytest.warns(UserWarning, match="forbids some names"):
+        mb.Draft.open(path).rename("smoke", "Heavy smoker").save(path)
+    names = [name.replace("smoke", "Heavy_smoker") for name in before]
+    assert (list(mb.load(path)), path.read_text().count("ff0000")) == (names, colours)
+    draft = mb.Draft.open(path).add("Bad air").set_cells("Bad air", [[0.1]])
+    with pytest.warns(UserWarning, match="forbids some names"):
+        draft.connect("Bad air", "asia").save(path)
+    assert mb.load(path).variables[:2] == ("Bad_air", "asia")
+    draft.connect("Bad air", "asia").save(own := tmp_path / "own.toml")
+    with pytest.warns(UserWarning, match="forbids some names"):
+        mb.Draft.open(own).set_cells("Bad air", [[0.25]]).save(path)
+    assert mb.load(path).query("Bad_air")["yes"] == 0.25
+
+
+def test_a_scenario_does_not_lose_a_finding_in_silence():
+    draft = mb.Draft(mb.example("asia")).set_scenario("smoker", {"smoke": "yes"})
+    for edit in (lambda: draft.remove("smoke"), lambda: draft.set_states("smoke", ["ex", "no"])):
+        with pytest.warns(UserWarning, match="'smoke' was dropped from the scenarios smoker"):
+            edit()

@@ -90,7 +90,7 @@ def test_by_keyboard_alone(visit, tmp_path):
         expect(page.locator("#dock h2")).to_have_text(name)
         page.keyboard.press("Escape")
         if name == "B":
-            page.keyboard.type("pA")  # a closed menu takes the first letter of an option
+            page.keyboard.type("pA\n")
             expect(page.locator("#lack")).to_have_text("2 numbers are missing.")
             page.keyboard.press("Escape")
         page.wait_for_selector("#parts[aria-busy=false]:not([inert])")
@@ -123,6 +123,7 @@ def test_a_long_table_is_a_spreadsheet(visit):
     paste(page, "0.1\t0.9\t0\n0.1\t0.9\t0")
     expect(page.locator("#notice")).to_contain_text("do not fit")
     page.click("#save")
+    page.click("text=Save without it")
     expect(page.locator("#notice")).to_contain_text("now has the model")
     rows[-1] = 0.5, 0.25, 0.25
     assert page.explorer.network["X"].array.reshape(-1, 3) == pytest.approx(rows, abs=1e-15)
@@ -200,3 +201,21 @@ def test_save_notices_another_writer_and_keeps_comments(visit, tmp_path):
     expect(second.locator("#save")).to_have_text("Saved")
     assert mb.load(path).query("Burglary")["yes"] == pytest.approx(0.5)
     assert path.read_text().startswith("# From the 2020 survey")
+
+
+def test_nothing_that_was_typed_goes_astray(visit, tmp_path):
+    mb.save(mb.example("asia"), path := tmp_path / "asia.toml")
+    page = visit(path, "#do.asia=yes")
+    page.keyboard.type("e/xray\n")
+    page.keyboard.press("p")
+    page.keyboard.type("smoke\n", delay=60)  # "s" alone must not choose
+    expect(page.locator("#dock thead th")).to_have_text(["either", "smoke", "yes", "no", "Sum"])
+    type_cells(page, "much")
+    page.click("#save")
+    expect(page.locator("#notice")).to_contain_text("Nothing was saved yet")
+    with page.expect_response("**/edit"):
+        page.locator("[name=Note]").press_sequentially("From the ward")
+    page.click("#tabs >> text=Scenarios")
+    page.locator("[name=Scenario]").press_sequentially("forced\n")
+    expect(page.locator("#notice")).to_contain_text("not what is forced")
+    expect(page.locator("#sheets")).to_contain_text("Forced in every scenario: asia = yes.")

@@ -109,7 +109,7 @@ def test_a_diagram_follows_its_best_policy():
 def test_a_decision_that_cannot_be_solved_stays_open():
     picture = mb.draw(mb.Network({"Go": mb.Decision(["yes", "no"])}))
     assert texts(cards(picture)["Go"]) == ["Go", "yes", "?", "no", "?"]
-    assert "no Utility" in words(picture)
+    assert "add or finish a utility" in words(picture)
 
 
 @pytest.mark.parametrize("apart", [0, 40, 400])

@@ -102,6 +102,8 @@ def compare(
         targets = [n for n in net if net[n].role == "decision" or not net.graph.children(n)]
     names = [model.names[v] for v in model.scope(targets)]
     options: dict[str, Any] = {"samples": samples, "seed": seed, "precision": precision}
+    if forcing := [f"{name} = {value}" for name, value in (do or {}).items()]:
+        notes.append(f"Forced in every scenario: {', '.join(forcing)}.")
     for scenario, given in _named(net, scenarios).items():
         try:
             asked, forced, measures = net, do, list[Measure]()

@@ -3,6 +3,7 @@
 from math import log
 
 from metabn.analysis.target import usual_state
+from metabn.analysis.withdrawing import Withdrawal, withdrawals
 from metabn.inference.methods import PRECISION, how_from
 from metabn.model import Findings
 from metabn.network import Network
@@ -114,16 +115,22 @@ def explain(
 
     (answer, error), (prior, prior_error) = read(posterior), ask([])
     together, doubt = bits(findings)
+    at_once = withdrawals(answers, evidence, findings, t, variable.code(name)) if name else {}
+
+    def withdrawn(v: int) -> Withdrawal:
+        others = [u for u in findings if u != v]
+        (without, error), (own, doubt) = ask(others), bits([v])
+        return Withdrawal(without, ask([v])[0], own, bits(others)[0], error, doubt)
+
     rows: list[Row] = []
     apart = 0.0
     for v in findings:
-        others = [u for u in findings if u != v]
-        (without, without_error), (own, own_doubt) = ask(others), bits([v])
-        apart, doubt = apart + own, doubt + own_doubt
-        effect = answer - without if abs(answer - without) > 1e-14 * abs(answer) else 0.0
-        cells = (without, effect, ask([v])[0], own + bits(others)[0] - together)
+        each = at_once.get(v) or withdrawn(v)
+        apart, doubt = apart + each.own_bits, doubt + each.doubt
+        effect = answer - each.without if abs(answer - each.without) > 1e-14 * abs(answer) else 0.0
+        cells = (each.without, effect, each.alone, each.own_bits + each.other_bits - together)
         names = evidence.describe(v, model.variables[v]), model.names[v]
-        rows.append(dict(zip(_FIELDS, (*names, *cells, error + without_error), strict=True)))
+        rows.append(dict(zip(_FIELDS, (*names, *cells, error + each.error), strict=True)))
     rows.sort(key=lambda row: -abs(row["effect"]))
     errors = {"answer": error, "prior": prior_error, "conflict": doubt} if any(sampled) else None
     return Explanation(rows, variable.name, name, (prior, answer), apart - together, errors)

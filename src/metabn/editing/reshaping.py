@@ -1,6 +1,7 @@
 """The edits that reach beyond one variable: to its children, its levels and the scenarios."""
 
-from collections.abc import Callable, Iterator, Mapping
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ from metabn.editing.assembly import Contents
 from metabn.editing.cells import MISSING
 from metabn.editing.entry import Definition, Entry
 from metabn.editing.forms import Change, Spec
-from metabn.errors import Error, ModelError, listing
+from metabn.errors import OWN_FILES, Error, ModelError, listing
 from metabn.graph.links import reach
 from metabn.model import Likelihood, Variable, is_list
 from metabn.model.process import key_of, lagged
@@ -99,6 +100,7 @@ def without(contents: Contents, name: str) -> Contents:
         for parent in contents.entries[child].definition.parents:
             if contents.variable_of(parent) == name:
                 contents = disconnected(contents, parent, child, None)
+    _warn_of_lost(name, contents, {})
     return replace(
         contents,
         entries={each: entry for each, entry in contents.entries.items() if each != name},
@@ -246,7 +248,19 @@ def _spread(contents: Contents, name: str, new: Definition, was: Mapping[str, st
         title: {n: y for n, x in each.items() if (y := finding(x) if n == name else x) is not None}
         for title, each in contents.scenarios.items()
     }
+    _warn_of_lost(name, contents, scenarios)
     return replace(changed, scenarios=scenarios)
+
+
+def _warn_of_lost(name: str, before: Contents, kept: Mapping[str, Collection[str]]) -> None:
+    lost = [
+        t for t, each in before.scenarios.items() if name in each and name not in kept.get(t, ())
+    ]
+    if lost:
+        warnings.warn(
+            f"The finding on {name!r} was dropped from the scenarios {listing(lost)}.",
+            skip_file_prefixes=OWN_FILES,
+        )
 
 
 def _spellings(contents: Contents, name: str) -> set[str]:

@@ -13,8 +13,6 @@ from dataclasses import dataclass
 from math import inf
 from time import perf_counter
 
-KERNELS = "metabn.inference.contraction.kernels"
-
 PLANNING_SECONDS = 11e-6  # to plan and run an elimination, for each variable that it needs
 INSTANT_SECONDS = 4 * PLANNING_SECONDS  # a compiled tree this quick beats the smallest elimination
 SLOW_SECONDS = 0.05  # above this, a tree may lose to one that is planned for the evidence

@@ -61,5 +61,20 @@ def test_auto_moves_to_the_compiled_kernels_unasked(monkeypatch):
     assert first.method == "elimination"
     for _ in range(5000):
         last = net.query("lung", {"dysp": "yes"})
+    net.answers.exact.general.compiling.join()
     assert net.answers.exact.general._tree.program
     assert (last.method, last.to_dict()) == ("junction-tree", close(first.to_dict()))
+
+
+def test_models_that_share_a_plan_keep_their_own_numbers():
+    first = mb.example("asia")
+    first.answers.exact.general.follows = True
+    first.compile()
+    other = mb.Table({"yes": [0, 1], "no": [0.7, 0.3]}, states=["yes", "no"], parents=["smoke"])
+    second, plain = first.replace({"lung": other}), first.replace({"lung": other})
+    second.answers.exact.general.follow(first.answers.exact.general)
+    assert second.answers.exact.general._tree.program
+    for net, twin in [(first, mb.example("asia")), (second, plain)] * 2:
+        for do in (None, {"bronc": "yes"}):
+            expected = twin.query("smoke", {"dysp": "yes"}, do=do, method="enumeration")
+            assert net.marginals({"dysp": "yes"}, do=do)["smoke"]["yes"] == close(expected["yes"])

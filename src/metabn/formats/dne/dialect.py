@@ -5,9 +5,9 @@ import warnings
 
 from metabn.errors import OWN_FILES, listing
 from metabn.formats.dne.reader import HIDDEN
+from metabn.formats.dne.writer import spelling
 from metabn.formats.kept.merging import VARIABLE, Changes, Dialect
 from metabn.formats.kept.parts import Part, blocks, keyed
-from metabn.formats.names import identifier
 from metabn.formats.source import C_COMMENT
 
 _DEFINING = {"kind", "chance", "parents", "probs", "functable"}
@@ -23,7 +23,7 @@ def _identify(part: Part, holder: Part) -> tuple[str, str]:
 
 def _prepare(root: Part, changes: Changes) -> None:
     gone, outdated = {*changes.before}.difference(changes.after), []
-    new = [identifier(name) for name in changes.after if name not in changes.before]
+    new = [spelling(name) for name in changes.after if name not in changes.before]
     for holder in root.walk():
         for part in holder.children:
             if part.word == "equation" and holder.key[1] in changes.redefined - gone:
@@ -50,4 +50,5 @@ DIALECT = Dialect(
     {"numcases", "fading", "inputs", "link", "belief", "evidence", "likelihood", "statecomments"},
     lambda part: part.word in _OURS,
     _prepare,
+    spelling=spelling,
 )

@@ -15,8 +15,8 @@ _LONGEST = 30  # characters in a name
 
 def write(network: Network, only: Container[str] | None = None, read: Network | None = None) -> str:
     tables = as_tables(network, "DNE", but=decides_or_values)
-    names = Names(network, "DNE", _spelling, _spelling, read, counts=True)
-    lines = ["// ~->[DNET-1]->~", "", f"bnet {_spelling(network.title or 'unknown')} {{"]
+    names = Names(network, "DNE", spelling, spelling, read, counts=True)
+    lines = ["// ~->[DNET-1]->~", "", f"bnet {spelling(network.title or 'unknown')} {{"]
     lines += _texts(network.title, network.note)
     if any(label.position for label in network.labels.values()):
         lines.append("visual V1 {\n  };")
@@ -58,5 +58,5 @@ def _texts(title: str, comment: str) -> list[str]:
     return [f"{key} = {quote(text)};" for key, text in texts.items() if text]
 
 
-def _spelling(name: str) -> str:
+def spelling(name: str) -> str:
     return identifier(name)[:_LONGEST]

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from metabn.formats.kept.parts import ATTRIBUTE, Key, Part
+from metabn.formats.names import Spelling, identifier, respell
 from metabn.network import Network
 
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|(%.*|//.*|(?s:/\*.*?\*/|<!--.*?-->))')
@@ -23,6 +24,12 @@ class Changes:
     reshaped: set[str]  # whose parents or states, or parents' states, are others now
     dropped: set[str] = field(default_factory=set)  # words of the parts that no longer held
 
+    def spelt(self, spell: Spelling) -> dict[str, str]:
+        """Each variable that there is now, by its name in the file."""
+        names = self.after.variables
+        spelt = respell(names, lambda name: name if name in self.before else spell(name))
+        return dict(zip(spelt, names, strict=True))
+
     @cached_property
     def words(self) -> set[str]:
         return {word for name, each in self.before.items() for word in (name, *each.states)}
@@ -37,6 +44,7 @@ class Dialect(NamedTuple):
     is_ours: Callable[[Part], bool]  # whether a part says no more than a network holds
     prepare: Callable[[Part, Changes], None]  # what else must change in the owner's parts
     needs_parents_first: bool = True
+    spelling: Spelling = identifier  # of a new variable
 
 
 class Merger:
@@ -91,10 +99,11 @@ class Merger:
         return stale
 
 
-def parents_first(root: Part, network: Network) -> None:
+def parents_first(root: Part, changes: Changes, spell: Spelling) -> None:
     """Move as few variables as that takes."""
+    network, own = changes.after, changes.spelt(spell)
     for holder in root.walk():
-        parts = {each.key[1]: each for each in holder.children if each.key[0] == VARIABLE}
+        parts = {own.get(c.key[1], c.key[1]): c for c in holder.children if c.key[0] == VARIABLE}
         order: dict[str, None] = {}
         waiting = list(reversed(parts))
         while waiting:

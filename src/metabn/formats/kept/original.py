@@ -43,7 +43,7 @@ class Original:
         else:
             Merger(dialect, changes).merge(own, old, new)
         if changes.reshaped and dialect.needs_parents_first:
-            parents_first(own, network)
+            parents_first(own, changes, dialect.spelling)
         if changes.dropped:
             _warn(f"These no longer fit, and were dropped: {listing(sorted(changes.dropped))}.")
         return own.text().replace("\n", "\r\n") if "\r\n" in self.text else own.text()
@@ -56,7 +56,7 @@ class Original:
 
     def renamed(self, names: Mapping[str, str]) -> Original:
         """With other names for some variables, so that all else it says of them stays theirs."""
-        legal = {old: new for old, new in names.items() if re.fullmatch(r"[A-Za-z]\w*", new, re.A)}
+        legal = {old: self._dialect.spelling(new) for old, new in names.items()}
         # Not a tag, and not a key: only an equation's own name is followed by an equals sign.
         words = "|".join(map(re.escape, legal))
         pattern = rf"(?<=>)({words})(?=\s*=)|(?<![\w<.])(?<!</)({words})(?!\w|\s*=)"

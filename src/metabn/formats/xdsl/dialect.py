@@ -4,6 +4,7 @@ from html import unescape
 
 from metabn.formats.kept.merging import VARIABLE, Changes, Dialect, set_attribute
 from metabn.formats.kept.parts import Part, elements, keyed
+from metabn.formats.names import identifier
 from metabn.formats.xdsl.writer import LOOKS
 
 _DEFINING = {"state", "parents", "probabilities", "resultingstates", "strengths", "parameters"}
@@ -44,7 +45,7 @@ def _prepare(root: Part, changes: Changes) -> None:
             name for name in changes.touched if name in network and network[name].kind == "bins"
         ]
         changes.touched |= {network[name].parents[0] for name in bins}
-    gone = {*changes.before}.difference(changes.after)
+    gone = {*changes.before}.difference(changes.spelt(identifier))
     totals = {part.key[1] for part in root.walk() if part.word in ("mau", "maux")}
     utilities = {name for name, each in kinds.items() if each.role == "utility"}
     if totals and utilities & changes.redefined:  # our utilities hold those weights already

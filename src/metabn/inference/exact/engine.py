@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from math import inf
-from threading import Lock
+from threading import Lock, Thread
 from time import perf_counter
 
 import numpy as np
@@ -19,6 +18,11 @@ from metabn.inference.exact.leaves import gate_leaves, leaf_marginals
 from metabn.inference.exact.tree import Tree
 from metabn.inference.exact.witness import Witnesses
 from metabn.model import Evidence, Floats, Model, Scope
+lazy from metabn.background import meanwhile, rehearse
+lazy from metabn.compiling import is_ready
+lazy from metabn.inference.contraction import kernels
+
+_REHEARSAL = "mb.example('asia').compile().most_probable({})"
 
 
 class ExactEngine:
@@ -35,6 +39,7 @@ class ExactEngine:
         self._witnesses: Witnesses | None = None
         self._leaves = gate_leaves(model)
         self._lock = Lock()
+        self.compiling: Thread | None = None
         self.follows = False  # whether it is one of a line of models that someone is editing
 
     def joint(self, targets: Scope, evidence: Evidence, method: str) -> tuple[Joint, str]:
@@ -100,7 +105,7 @@ class ExactEngine:
         with self._lock:
             if self._compiled or self.model.continuous or self.model.decisions:
                 return
-            import_module(costs.KERNELS)
+            is_ready(kernels.enter)  # loading numba is no part of this engine's price
             start = perf_counter()
             tree = self._whole_tree(costs.COMPILED_TREE_RUNS)
             if tree and tree.compilable:
@@ -119,7 +124,7 @@ class ExactEngine:
         )
         engine.follows = self.follows
         if self._compiled and not self.follows:
-            engine.compile()
+            engine.compiling = meanwhile(engine.compile)
         return engine
 
     @property
@@ -179,13 +184,17 @@ class ExactEngine:
             return
         if not self._witnesses and ledger.witnesses_pay() and not tree_wanted:
             self._witnesses = Witnesses(self.model)
-        if not self._tree_fits or self._compiled:
+        if not self._tree_fits or self._compiled or self.compiling:
             return
         if tree and not self.follows and ledger.compiling_pays(tree.schedule.seconds):
-            self.compile()
+            self.compiling = meanwhile(self._compile_unseen)
         elif not tree and (tree_wanted or ledger.tree_pays()):
             with self._lock:
                 self._tree = self._tree or self._whole_tree(costs.FIRST_TREE_RUNS)
+
+    def _compile_unseen(self) -> None:
+        if is_ready(kernels.log_backward) or rehearse(_REHEARSAL):
+            self.compile()
 
     def _whole_tree(self, runs: float) -> Tree | None:
         """A tree that serves any evidence, unless only a tree for given evidence is practical."""

@@ -164,7 +164,7 @@ class _Search:
 
     def improve(self, kicks: Floats, mark: int) -> None:
         stale = np.full(self.rules.count, mark)
-        improve(
+        self.scores.running(improve)(
             self.scores.packed, self.space, self._callback, self.state, self.values, stale, kicks
         )
         if self._failure:

@@ -12,6 +12,7 @@ from metabn.learning.parameters.templates import template
 from metabn.learning.structure.additive import additive, with_covariance
 from metabn.learning.structure.counting import packed, worths
 from metabn.learning.structure.mixed import Mixed
+from metabn.learning.structure.starting import running
 from metabn.model import Column, Floats, Model, Rows, Variable
 from metabn.model.families.gaussian import Gaussian
 
@@ -39,6 +40,7 @@ class Scores:
         self.known: list[dict[int, float]] = [{} for _ in variables]
         self._price = log(len(variables)) + _DOUBT / self.rows if kind == "auto" else 0.0
         self.packed = packed(self.sizes, columns, _IMAGINED if self.bayesian else 0.0, self._price)
+        self.running = running(len(variables), self.rows)
         self._continuous = sum(1 << v for v, size in enumerate(self.sizes) if not size)
         if kind == "auto" and self._continuous:
             named = list(map(self._is_named, range(len(variables))))
@@ -55,7 +57,7 @@ class Scores:
                 fit, count = self.likelihood(child, parents)
                 score = fit - 0.5 * log(self.rows) * count - self._price * parents.bit_count()
             elif self.kind == "auto":
-                score = additive(self.packed, np.array([*members(parents), child]))
+                score = self.running(additive)(self.packed, np.array([*members(parents), child]))
             else:
                 score = self.mixed.best(child, list(members(parents)))[0]
             self.known[child][parents] = score
@@ -92,7 +94,9 @@ class Scores:
         return self._variables[child].family not in (None, Gaussian) and not self.sizes[child]
 
     def _tables(self, child: int, parents: int, extras: Column) -> Floats:
-        found = worths(self.packed, np.array([*members(parents), child]), extras)
+        found: Floats = self.running(worths)(
+            self.packed, np.array([*members(parents), child]), extras
+        )
         return found[:, 0] - found[:, 1]
 
 

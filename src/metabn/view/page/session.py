@@ -159,6 +159,11 @@ def _edited(version: Version, edit: Any, question: Question) -> Version:
                 n: placement.position(at, version.faces[n].node.sheet) for n, at in points
             }
         elif name == "set_scenario" and "findings" not in arguments:
+            if question.do:
+                raise EvidenceError(
+                    "A scenario holds what is observed, and not what is forced. Clear that first. "
+                    "To compare acts, add a decision and set its options."
+                )
             arguments["findings"] = version.findings(question)[1]
         return Version(getattr(draft, name)(**arguments), version)
     except Error:

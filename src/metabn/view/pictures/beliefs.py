@@ -104,7 +104,8 @@ class BeliefSource:
         try:
             best = solve(net, given, risk_tolerance=self._tolerance, **self._sampling)
         except (ModelError, TooLarge) as reason:
-            return net, [f"A node marked ? depends on a decision that is open. {reason}"]
+            why = reason if self._utilities else "Choose an option, or add or finish a utility."
+            return net, [f"A node marked ? depends on a decision that is open. {why}"]
         return best.network, [f"Open decisions follow the best policy. {worth(best)}"]
 
     def _beliefs(self, case: _Case, prior: Mapping[str, Posterior]) -> Beliefs:

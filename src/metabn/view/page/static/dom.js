@@ -33,6 +33,14 @@ export const labelled = (label, control) =>
 
 let rebuilding = false;
 
+/** @type {(element: any) => boolean} */
+export const isText = (element) =>
+  element.matches("input:not([type=radio], [type=checkbox], [type=range]), textarea");
+
+/** Whether it holds text that has not been sent. @type {(element: any) => boolean} */
+export const isTyping = (box) =>
+  isText(box) && box.type !== "search" && box.value !== (box.dataset.sent ?? box.defaultValue);
+
 /**
  * A box for text, which reports a change on Enter or when it is left.
  * @param {string} name
@@ -59,6 +67,13 @@ export function textBox(name, value, changed, { lines, placeholder = "", title =
     changed(sent);
   };
   box.onblur = commit;
+  let pause = 0;
+  box.oninput = (event) => {
+    clearTimeout(pause);
+    // A note may be long, so it is also kept whenever the typing rests.
+    if (lines && !(/** @type {InputEvent} */ (event).isComposing))
+      pause = setTimeout(() => box.isConnected && commit(), 1000);
+  };
   box.onkeydown = (event) => {
     if (event.key === "Escape") {
       box.value = sent;
@@ -75,14 +90,28 @@ export function menu(name, options, value, chosen) {
     make("option", { value: key, selected: key === value }, text ?? key),
   );
   const select = make("select", { name, ariaLabel: name }, ...items);
-  // The arrow keys only look through the options, as each choice here is an edit.
+  // Each choice here is an edit, so arrows and letters only look through the options.
+  let seeking = false;
+  const choose = () => {
+    seeking = false;
+    if (select.value !== value) chosen(select.value);
+  };
+  select.onpointerdown = () => (seeking = false);
+  select.onblur = () => seeking && !rebuilding && choose();
   select.onkeydown = (event) => {
-    if (event.key === "Escape") $("#canvas").focus();
+    if (event.key === "Escape") {
+      [seeking, select.value] = [false, value];
+      $("#canvas").focus();
+    } else if (event.key === "Enter" && seeking) {
+      event.preventDefault();
+      choose();
+    } else if (/^\S$/u.test(event.key) && !select.matches(":open")) seeking = true;
     if (!["ArrowDown", "ArrowUp"].includes(event.key)) return;
     event.preventDefault();
+    seeking = false;
     select.showPicker();
   };
-  select.onchange = () => chosen(select.value);
+  select.onchange = () => seeking || chosen(select.value);
   return select;
 }
 

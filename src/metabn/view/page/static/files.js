@@ -1,7 +1,7 @@
 // Saving, downloads, and the unsaved work that the browser keeps.
 
 import { json, request } from "./api.js";
-import { $, make, notify } from "./dom.js";
+import { $, isTyping, make, notify } from "./dom.js";
 
 /** @import { Store } from "./store.js" */
 
@@ -15,6 +15,9 @@ export class Files {
     // A tab holds its lock for as long as it is open, so no other takes its work for abandoned.
     navigator.locks.request(this.prefix + this.#own, () => new Promise(() => {}));
     store.addEventListener("model", () => this.keep());
+    addEventListener("beforeunload", (event) => {
+      if (store.waiting || isTyping(document.activeElement)) event.preventDefault();
+    });
     addEventListener("focus", () => this.#check().catch(() => {}));
   }
 
@@ -58,10 +61,16 @@ export class Files {
     }
   }
 
-  /** @param {{ stamp?: string, anyway?: boolean }} options */
+  /** @param {{ stamp?: string, anyway?: boolean }} options @returns {Promise<void>} */
   async save(options = {}) {
     const { store } = this;
     await store.settled();
+    const { refusal } = store;
+    store.refusal = "";
+    if (refusal && !$("#notice").hidden) {
+      const problem = `Nothing was saved yet, as the last change was refused. ${refusal}`;
+      return notify(problem, ["Save without it", () => this.save(options)]);
+    }
     try {
       store.markSaved(
         await json("save", { model: store.view.model, stamp: store.past.stamp, ...options }),

@@ -1,6 +1,6 @@
 // The diagram is one stop for Tab. Within it, the arrows choose a node and a state.
 
-import { $ } from "./dom.js";
+import { $, isText, isTyping } from "./dom.js";
 
 /** @import { Diagram } from "./diagram.js" */
 /** @import { Drawing } from "./drawing.js" */
@@ -72,13 +72,11 @@ export function listenForKeys(diagram, drawing, { pick, save, setMode }) {
   });
 
   addEventListener("keydown", (event) => {
-    const box = /** @type {HTMLInputElement} */ (event.target);
-    const isText = box.matches("input:not([type=radio], [type=checkbox], [type=range]), textarea");
     // Undo belongs to a box only while it holds typing that has not been sent.
-    const typing = isText && box.value !== (box.dataset.sent ?? box.defaultValue);
+    const typing = isTyping(event.target);
     const key = (event.ctrlKey || event.metaKey ? "^" : "") + event.key.toLowerCase();
     if (key === "^s") save();
-    else if (key === "/" && !isText) $("#search").focus();
+    else if (key === "/" && !isText(event.target)) $("#search").focus();
     else if (key === "^z" && !typing) store.walk(event.shiftKey ? 1 : -1);
     else if (key === "^y" && !typing) store.walk(1);
     else return;

@@ -185,6 +185,7 @@ listenForSearch(diagram);
 document.documentElement.style.colorScheme = localStorage.theme ?? "";
 const unfinished = !store.view.names.length || store.view.nodes.some(({ problem }) => problem);
 setMode(sessionStorage.mode ?? (unfinished ? "edit" : "given"));
+$("#canvas").focus({ focusVisible: false });
 notify(store.status.notes.join(" "));
 await files.recover(resumed);
 if (!resumed && !store.isSaved)

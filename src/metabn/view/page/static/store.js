@@ -15,6 +15,7 @@ export class Store extends EventTarget {
   /** @type {Map<string, string>} */
   #renames = new Map();
   #queue = Promise.resolve();
+  refusal = ""; // why the last edit was not taken
   waiting = 0; // edits that are on their way
   /** What every question carries beside the findings. @type {Record<string, number | undefined>} */
   settings = { steps: 10, step: 0 };
@@ -176,9 +177,12 @@ export class Store extends EventTarget {
   #inTurn(work) {
     this.waiting += 1;
     const done = this.#queue.then(work).then(
-      () => true,
+      () => {
+        this.refusal = "";
+        return true;
+      },
       (error) => {
-        notify(error.message);
+        notify((this.refusal = error.message));
         this.dispatchEvent(new Event("refused"));
         return false;
       },

@@ -6,6 +6,8 @@ import platform
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks.standard import random_networks
+
 NOT_JOBS = {
     "__init__",
     "__main__",
@@ -30,10 +32,11 @@ def main():
     if unknown := set(options.jobs) - set(JOBS):
         parser.error(f"no such job: {', '.join(unknown)}")
     print(f"Seed {options.seed}, Python {platform.python_version()}, {os.cpu_count()} cores")
-    for name in options.jobs or JOBS:
-        job = import_module(f"benchmarks.{name}")
-        print(f"\n## {job.__doc__.splitlines()[0]}\n", flush=True)
-        job.run(options)
+    with random_networks(options.seed):
+        for name in options.jobs or JOBS:
+            job = import_module(f"benchmarks.{name}")
+            print(f"\n## {job.__doc__.splitlines()[0]}\n", flush=True)
+            job.run(options)
 
 
 if __name__ == "__main__":

@@ -74,17 +74,53 @@ JOBS = {
     "explain": ("mb.explain(net, 'x0', given)", "explain net.toml x0 GIVEN"),
     "next test": ("mb.next_test(net, 'x0', given)", "next-test net.toml x0 GIVEN"),
     "sensitivity": ("mb.sensitivity(net, 'x0', given)", "sensitivity net.toml x0 GIVEN"),
+    "value of information": (
+        "mb.value_of_information(diagram, 'x3', 'bet', given)",
+        "decide diagram.toml --information x3 --at bet GIVEN",
+    ),
+    "importance": ("mb.importance(net, 'x19', given)", "importance net.toml x19 GIVEN"),
+    "compare": (
+        "mb.compare(net, {'usual': {}, 'seen': {'x1': 'yes'}})",
+        "compare net.toml --case usual --case seen x1=yes",
+    ),
+    "counterfactual": (
+        "mb.counterfactual(net, 'x19', given, do={'x3': 'yes'})",
+        "counterfactual net.toml x19 --do x3=yes GIVEN",
+    ),
+    "effect": ("mb.effect(net.graph, 'x3', 'x19', whole)", "effect net.toml x3 x19 whole.csv"),
+    "assess": ("mb.assess(net, whole)", "assess net.toml whole.csv"),
+    "adapt": ("net.adapt(whole)", "adapt net.toml whole.csv -o out.toml"),
+    "from_joint": ("mb.from_joint(net, net.variables)", "construct net.toml --order ORDER"),
+    "classifier": (
+        "mb.Classifier().fit(whole.drop(columns='x9'), whole['x9']).predict(whole.drop(columns='x9'))",
+        "learn whole.csv --target x9",
+    ),
+    "five resamples": ("mb.learn(whole, bootstrap=5)", "learn whole.csv --bootstrap 5"),
+    "two regimes": ("mb.learn(whole, regimes=2)", "learn whole.csv --regimes 2"),
+    "fit, on Dask": ("mb.fit(net, parts)", None),
+    "predict, on Dask": ("net.predict_proba(parts, 'x0').compute()", None),
+    "report": (
+        "mb.report(net, 'out.html', 'x0', given=given)",
+        "report net.toml x0 -o out.html GIVEN",
+    ),
     "draw": ("mb.draw(net, given).svg", "draw net.toml -o out.svg GIVEN"),
 }
 
 
 def in_python(code, names):
     warnings.simplefilter("ignore")  # that EM is stopped early
+    if "parts" in code:
+        import dask.dataframe
+
+        names["parts"] = dask.dataframe.from_pandas(
+            names["gappy" if "predict" in code else "whole"], 4
+        )
     return timed(eval, code, {"mb": mb, **names})[0]
 
 
 def in_shell(command, names):
     findings = " ".join(f"--given {name}={state}" for name, state in names["given"].items())
+    command = command.replace("ORDER", ",".join(names["net"]))
     words = [Path(sys.executable).with_name("metabn"), *command.replace("GIVEN", findings).split()]
     return timed(subprocess.run, words, check=True, capture_output=True)[0]
 
@@ -108,7 +144,9 @@ def run(options):
             python, shell = [], []
             for folder, names in folders.items():
                 with chdir(folder):
-                    python.append(fresh(in_python, JOBS[job][0], names, seconds=120))
-                    shell.append(python[-1] and in_shell(JOBS[job][1], names))
-            shown = [figure(each) if each else "no answer" for each in (*python, *shell)]
+                    python.append(
+                        all(python) and fresh(in_python, JOBS[job][0], names, seconds=120)
+                    )
+                    shell.append(python[-1] and JOBS[job][1] and in_shell(JOBS[job][1], names))
+            shown = [figure(each) if each else "-" for each in (*python, *shell)]
             row(job, *shown[:3], times(python[2] / python[1]) if all(python) else "", *shown[3:])

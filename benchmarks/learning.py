@@ -15,23 +15,27 @@ BNLEARN = """
 rows <- read.csv(args[1], colClasses = 'factor')
 cat(took(found <- hc(rows)), t(amat(found)), t(amat(tabu(rows))))
 """.strip().replace("\n", "; ")
-ROWS = {"alarm": 100_000, "insurance": 20_000, "hepar2": 20_000, "andes": 20_000}
+NETWORKS = [
+    *["insurance", "water", "mildew", "alarm", "barley", "hailfinder", "hepar2", "win95pts"],
+    *["pathfinder", "andes", "random60"],
+]
+ROWS = 20_000
 
 
 def run(options):
     rng = np.random.default_rng(options.seed)
     header(
-        *["Network", "rows", "`learn`, s", "`hc`, s", "ratio", "BIC above `tabu`'s"],
+        *["Network", "`learn`, s", "`hc`, s", "ratio", "BIC above `tabu`'s"],
         *["distance to the true CPDAG", "`hc`'s"],
     )
-    mb.learn(standard.load("asia").sample(1000))  # loads the compiled code, as R has loaded its own
-    for name in standard.chosen(options, ROWS):
+    mb.learn(standard.load("asia").sample(ROWS))  # loads the compiled code, as R has loaded its own
+    for name in standard.chosen(options, NETWORKS):
         net = standard.load(name)
-        data = net.sample(ROWS.get(name, 20_000), seed=rng.integers(2**32))
+        data = net.sample(ROWS, seed=rng.integers(2**32))[rng.permutation(net.variables)]
         data = data.loc[:, data.nunique() > 1]  # bnlearn refuses a constant column
         data = data.apply(lambda column: column.cat.remove_unused_categories())
         seconds, learned = timed(mb.learn, data)
-        start, ours = (name, f"{len(data):,}", figure(seconds)), learned.graph
+        start, ours = (name, figure(seconds)), learned.graph
         with tempfile.TemporaryDirectory() as folder:
             data.to_csv(path := Path(folder, "rows.csv"), index=False)
             theirs = standard.bnlearn(BNLEARN, path)
@@ -44,14 +48,21 @@ def run(options):
         )
         row(
             *[*start, figure(theirs[0]), times(theirs[0] / seconds)],
-            f"{bic(ours, data) - bic(tabu, data):+,.0f}",
+            f"{bic(mb.learn(data, score='bic').graph, data) - bic(tabu, data):+,.0f}",
             *[distance(ours, net.graph), distance(hc, net.graph)],
         )
 
 
 def bic(dag, data):
-    net = mb.fit(dag, data, prior=0)
-    return net.log_likelihood(data).sum() - 0.5 * np.log(len(data)) * net.free_parameters
+    """Of plain tables, from the counts."""
+    score, sizes = 0.0, data.nunique()
+    for name in dag.nodes:
+        parents = list(dag.parents(name))
+        for names, sign in (([*parents, name], 1), (parents, -1)):
+            counts = data.groupby(names, observed=True).size() if names else np.array([len(data)])
+            score += sign * (counts * np.log(counts)).sum()
+        score -= 0.5 * np.log(len(data)) * sizes[parents].prod() * (sizes[name] - 1)
+    return score
 
 
 def distance(*dags):

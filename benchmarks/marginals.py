@@ -10,14 +10,19 @@ from benchmarks.harness import figure, fresh, header, ms, per_case, row, timed, 
 
 
 def run(options):
-    header("Network", "metabn", "pyAgrum", "ratio", "pgmpy", "`compile()`, s")
+    header(
+        *["Network", "on leaves", "pyAgrum", "ratio", "anywhere", "pyAgrum", "ratio"],
+        *["`compile()`, s", *["pgmpy"] * (not options.quick)],
+    )
     ratios = []
     for name in standard.chosen(options):
-        ours, theirs, compiling = fresh(beside_pyagrum, name, options.seed)
-        pgmpy = "" if options.quick else ms(fresh(beside_pgmpy, name, options.seed, seconds=60))
-        ratios.append(theirs / ours)
-        row(name, ms(ours), ms(theirs), times(theirs / ours), pgmpy, figure(compiling))
-    row("geometric mean", "", "", f"**{times(geometric_mean(ratios))}**", "", "")
+        pairs, compiling = fresh(beside_pyagrum, name, options.seed)
+        pgmpy = [] if options.quick else [ms(fresh(beside_pgmpy, name, options.seed, seconds=60))]
+        ratios.append([theirs / ours for ours, theirs in pairs])
+        cells = [x for ours, theirs in pairs for x in (ms(ours), ms(theirs), times(theirs / ours))]
+        row(name, *cells, figure(compiling), *pgmpy)
+    means = [geometric_mean(each) for each in zip(*ratios, strict=True)]
+    row("geometric mean", *[x for mean in means for x in ("", "", f"**{times(mean)}**")], "")
 
 
 def every_posterior(net, given, names=None):
@@ -49,9 +54,10 @@ def against_pyagrum(net, network, cases):
 
 def beside_pyagrum(name, seed):
     net = standard.load(name)
-    cases = standard.leaf_evidence(net, 100, np.random.default_rng(seed))
+    network, rng = standard.load_pyagrum(name), np.random.default_rng(seed)
+    kinds = [draw(net, 100, rng) for draw in (standard.leaf_evidence, standard.scattered_evidence)]
     compiling, _ = timed(net.compile)
-    return *against_pyagrum(net, standard.load_pyagrum(name), cases), compiling
+    return [against_pyagrum(net, network, cases) for cases in kinds], compiling
 
 
 def beside_pgmpy(name, seed):

@@ -3,6 +3,7 @@
 import gc
 import gzip
 import logging
+import os
 import shutil
 import subprocess
 import tempfile
@@ -20,6 +21,7 @@ from benchmarks.harness import per_case
 NETWORKS = [
     *["alarm", "water", "mildew", "barley", "hailfinder", "hepar2", "win95pts", "pathfinder"],
     *["andes", "diabetes", "pigs", "munin", "munin2", "munin3", "munin4"],
+    *["random60", "random300"],
 ]
 AGREEMENT = 2e-5  # pyAgrum reads BIF numbers in single precision and keeps rows as they are
 
@@ -28,7 +30,33 @@ def chosen(options, names=NETWORKS):
     return options.only or names
 
 
+def random_network(size, rng):
+    """Two to four states, and up to three parents among the dozen variables before."""
+    sizes, nodes = rng.integers(2, 5, size), {}
+    for v in range(size):
+        near = np.arange(max(0, v - 12), v)
+        parents = rng.permutation(near)[: rng.choice(4, p=[0.1, 0.4, 0.35, 0.15])]
+        rows = rng.dirichlet(np.full(sizes[v], 0.5), tuple(sizes[parents]))
+        states = [f"s{code}" for code in range(sizes[v])]
+        nodes[f"v{v}"] = mb.Table(rows, states=states, parents=[f"v{u}" for u in parents])
+    return mb.Network(nodes)
+
+
+@contextmanager
+def random_networks(seed):
+    """Their files, in a folder that fresh processes find too."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["RANDOM_NETWORKS"] = folder
+        for size in (60, 300):
+            net = random_network(size, np.random.default_rng([seed, size]))
+            mb.save(net, path := Path(folder, "plain.bif"))
+            path_of(f"random{size}").write_bytes(gzip.compress(path.read_bytes()))
+        yield
+
+
 def path_of(name):
+    if name.startswith("random"):
+        return Path(os.environ["RANDOM_NETWORKS"], f"{name}.bif.gz")
     return Path(find_spec("pgmpy").origin).parent / "utils" / "example_models" / f"{name}.bif.gz"
 
 
@@ -51,6 +79,14 @@ def leaf_evidence(net, count, rng):
     size = min(len(leaves), len(net) // 5)
     return [
         {name: world[name] for name in rng.choice(leaves, size, replace=False).tolist()}
+        for world in worlds(net, count, rng)
+    ]
+
+
+def scattered_evidence(net, count, rng):
+    """Findings on a fifth of the variables, wherever they lie."""
+    return [
+        {name: world[name] for name in rng.choice(net.variables, len(net) // 5, False).tolist()}
         for world in worlds(net, count, rng)
     ]
 

@@ -90,7 +90,8 @@ def expectation(rng, folder):
 
 def counting(rng, folder):
     header("`fit` to a complete data frame, ms", "metabn", "bnlearn `bn.fit`", "ratio")
-    for name, rows in (("alarm", 10_000), ("alarm", 10**5), ("alarm", 10**6), ("andes", 10**5)):
+    sizes = [("alarm", 10**power) for power in (3, 4, 5, 6)]
+    for name, rows in (*sizes, ("andes", 10**4), ("andes", 10**5)):
         net = standard.load(name)
         data = net.sample(rows, seed=rng.integers(2**32))
         data.to_csv(folder / "whole.csv", index=False)

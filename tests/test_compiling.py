@@ -6,6 +6,9 @@ import sys
 
 import pytest
 
+import metabn as mb
+from metabn.background import meanwhile, rehearse
+
 pytestmark = pytest.mark.compiled
 
 SCRIPT = """
@@ -37,3 +40,27 @@ def test_a_damaged_cache(damage, tmp_path):
     for path in list(tmp_path.rglob(damage)):
         path.write_bytes(b"")
     assert [run(), run()] == ["42 0\n", "42 1\n"]  # and it mends itself
+
+
+FIRST_USE = """
+import metabn as mb
+from metabn.learning.structure.moves import improve
+
+net = mb.learn(mb.example("harvest").sample(200, seed=0))
+print(sorted(net.graph.arcs), round(net.report.score, 6), bool(improve.signatures))
+"""
+
+
+def test_a_small_table_is_learned_before_the_search_is_compiled(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    out = subprocess.check_output([sys.executable, "-c", FIRST_USE], env=environment, text=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("metabn.learning.structure.starting.SMALL", 0)
+        net = mb.learn(mb.example("harvest").sample(200, seed=0))
+    assert out == f"{sorted(net.graph.arcs)} {round(net.report.score, 6)} False\n"
+
+
+def test_a_rehearsal_fills_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    meanwhile(lambda: rehearse("mb.example('asia').compile()")).join()
+    assert list(tmp_path.rglob("*sum_forward*.nbi"))

@@ -23,10 +23,10 @@ from metabn.model import (
     as_names,
     check_distinct,
 )
-from metabn.model.families.decision import Decision
 from metabn.model.families.table import Table
-from metabn.model.families.utility import Utility
 from metabn.network import Network
+lazy from metabn.model.families.decision import Decision
+lazy from metabn.model.families.utility import Utility
 
 MOST_CELLS = 100_000_000  # in all the tables of a file
 MOST_PARENTS = 59  # of a table, as NumPy limits the axes of an array

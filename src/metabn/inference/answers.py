@@ -1,6 +1,6 @@
 """Questions on checked evidence, sent to the method that suits them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from math import inf, prod
@@ -18,11 +18,8 @@ from metabn.inference.conflict import impossible
 from metabn.inference.exact.engine import ExactEngine
 from metabn.inference.exact.method import Exact
 from metabn.inference.exact.tree import Tree
-from metabn.inference.integration.method import Integration
-from metabn.inference.methods import EXACT, SAMPLERS, How, Method, in_turn, methods_for
-from metabn.inference.sampling.method import Sampling
+from metabn.inference.methods import EXACT, SAMPLERS, How, Method, in_turn, method_named
 from metabn.model import Evidence, Model, Scope
-from metabn.model.transforms import as_chances, intervened
 from metabn.results.posterior import (
     Assignment,
     Marginals,
@@ -30,10 +27,13 @@ from metabn.results.posterior import (
 )
 lazy from metabn.inference.batch.router import Router
 lazy from metabn.inference.gaussian.conditional import Conditional
+lazy from metabn.inference.integration.method import Integration
 lazy from metabn.inference.planning import Cost
 lazy from metabn.inference.sampling.cases import CaseSource
 lazy from metabn.inference.sampling.checking import cross_check
+lazy from metabn.inference.sampling.method import Sampling
 lazy from metabn.inference.untangling import Untangled, check_contexts, untangled
+lazy from metabn.model.transforms import as_chances, intervened
 
 
 class Answers:
@@ -44,9 +44,15 @@ class Answers:
         self.natural, self.forced = model, Evidence()  # the model before any `do`, and that
         self.exact = Exact(model, memory)
         self.eliminator = self.exact.general.eliminator
-        self._sampling = Sampling(model, memory, partial(_possible, self.exact))
-        self.integration = Integration(model, memory, self.eliminator, self._sampling)
         self._intervened = lru_cache(8)(partial(_forcing, self.exact.general))
+
+    @cached_property
+    def integration(self) -> Integration:
+        return Integration(self.model, self.memory, self.eliminator, self._sampling)
+
+    @cached_property
+    def _sampling(self) -> Sampling:
+        return Sampling(self.model, self.memory, partial(_possible, self.exact))
 
     @cached_property
     def router(self) -> Router:
@@ -158,23 +164,30 @@ class Answers:
     def _ask[Answer](
         self, evidence: Evidence, how: How, ask: Callable[[Method, How], Answer | None]
     ) -> Answer:
-        numerical: list[Method] = [self.integration, self._sampling]
-        if self.model.knots:
-            numerical = [
-                Untangled(self.model, lambda model: Answers(model, self.memory).integration),
-                Untangled(self.model, lambda model: Answers(model, self.memory)._sampling),
-            ]
-        methods: Sequence[Method] = methods_for(how.method, self.exact, *numerical)
-        if (answer := in_turn(methods, lambda method: ask(method, how))) is None:
+        if how.method == "auto":  # most questions end here, and need not load the other methods
+            try:
+                answer = ask(self.exact, how)
+            except TooLarge:
+                answer = in_turn(self._numerical, lambda method: ask(method, how))
+        else:
+            answer = ask(method_named(how.method, self.exact, *self._numerical), how)
+        if answer is None:
             raise self._impossible(evidence)
         if how.method in SAMPLERS and not self.model.is_plain:
             with suppress(TooLarge):
-                rough, checks = (
-                    How(seed=how.seed, precision=0.05),
-                    list[Method]([self.exact, numerical[0]]),
-                )
+                rough = How(seed=how.seed, precision=0.05)
+                checks: list[Method] = [self.exact, self._numerical[0]]
                 cross_check(answer, in_turn(checks, lambda method: ask(method, rough)), how.method)
         return answer
+
+    @property
+    def _numerical(self) -> tuple[Method, Method]:
+        if not self.model.knots:
+            return self.integration, self._sampling
+        return (
+            Untangled(self.model, lambda model: Answers(model, self.memory).integration),
+            Untangled(self.model, lambda model: Answers(model, self.memory)._sampling),
+        )
 
     def _impossible(self, evidence: Evidence) -> ImpossibleEvidence:
         return impossible(self.model, evidence, partial(_possible, self.exact), self.forced)

@@ -74,13 +74,10 @@ class Method(Protocol):
     def log_probability(self, evidence: Evidence, how: How) -> float: ...
 
 
-def methods_for[M](name: str, exact: M, integrated: M, sampled: M) -> Sequence[M]:
-    """What to try, in order, for the method that a user named."""
-    if name == "auto":
-        return exact, integrated, sampled
+def method_named[M](name: str, exact: M, integrated: M, sampled: M) -> M:
     if name not in METHODS:
         raise EvidenceError(f"There is no method {name!r}. {suggestion(name, METHODS)}")
-    return (exact if name in EXACT else integrated if name == "integration" else sampled,)
+    return exact if name in EXACT else integrated if name == "integration" else sampled
 
 
 def in_turn[M, Answer](

@@ -45,7 +45,8 @@ class ContinuousPosterior(Posterior):
         sharpen: Sharpen | None = None,
     ) -> None:
         self._variable, self._values, self._source, self.mixture = variable, [], source, mixture
-        self._sharpen, self._figures = sharpen, dict[tuple[str, float], float]()
+        self._sharpen = sharpen
+        self._figures: dict[tuple[str, float], float] = {}
 
     @property
     def mean(self) -> float:

@@ -1,8 +1,8 @@
 """From an answer and its variance to the range that limited data leaves open."""
 
 from numbers import Real
-from statistics import NormalDist
 from typing import NamedTuple
+lazy from statistics import NormalDist
 
 import numpy as np
 lazy from scipy.special import betaincinv

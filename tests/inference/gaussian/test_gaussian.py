@@ -196,3 +196,20 @@ def test_the_compiled_loops_agree_with_the_plain_ones(monkeypatch):
         return found.mean, found.sd
 
     assert answer(True) == pytest.approx(answer(False), rel=1e-12)
+
+
+@given(rngs)
+def test_repeated_questions_agree_with_a_first_one(rng):
+    """Later ones are projections, unless the scales are too far apart."""
+    nodes, span = {}, rng.choice([0.3, 6])
+    for v in range(7):
+        weights = {name: rng.normal() for name in nodes if rng.random() < 0.5}
+        mean, sd = 10 ** rng.uniform(-span, span, 2)
+        nodes[f"x{v}"] = mb.Gaussian(mean, sd, weights=weights)
+    net = mb.Network(nodes)
+    for world in net.sample(4, seed=0).to_dict("records"):
+        findings = {name: world[name] for name in rng.permutation([*nodes])[: rng.integers(1, 5)]}
+        first = net.marginals(findings, method="junction-tree")
+        for name, found in net.marginals(findings).items():
+            assert found.sd == pytest.approx(first[name].sd, rel=1e-9)
+            assert found.mean == pytest.approx(first[name].mean, rel=1e-9, abs=1e-6 * found.sd)

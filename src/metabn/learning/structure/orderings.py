@@ -33,16 +33,16 @@ from metabn.progress import Progress
 _FIRST_CANDIDATES, _MORE_CANDIDATES = 4, 3
 _MOST_TURNS = 3  # of arcs, in one restart
 _AT_ONCE = 100  # restarts, between which Ctrl-C is noticed
-_FEW_ROWS = 10_000  # a table several times as long is first searched on this many rows
+_FEW_ROWS = 4000, 10_000  # a quarter of the rows, at least and at most, is searched first
 _CALLBACK = CFUNCTYPE(c_double, c_int64, c_int64)
 
 
 def search_orderings(scores: Scores, rules: Constraints, restarts: int, seed: int) -> list[int]:
     """Each variable's parents. `restarts` is the number for each variable."""
     rng = np.random.default_rng(seed)
-    thin = scores.rows >= 4 * _FEW_ROWS
+    thin = (few := min(scores.rows // 4, _FEW_ROWS[1])) >= _FEW_ROWS[0]
     search = _Search(
-        scores.of_rows(rng.choice(scores.rows, _FEW_ROWS, False)) if thin else scores, rules, rng
+        scores.of_rows(rng.choice(scores.rows, few, False)) if thin else scores, rules, rng
     )
     search.widen(_FIRST_CANDIDATES)
     search.run(restarts, None)

@@ -1,6 +1,6 @@
 """How well each set of parents explains a variable. A set is an integer with a bit for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from math import log, prod
 
@@ -12,7 +12,7 @@ from metabn.learning.parameters.templates import template
 from metabn.learning.structure.additive import additive, with_covariance
 from metabn.learning.structure.counting import packed, worths
 from metabn.learning.structure.mixed import Mixed
-from metabn.learning.structure.starting import running
+from metabn.learning.structure.starting import runnable
 from metabn.model import Column, Floats, Model, Rows, Variable
 from metabn.model.families.gaussian import Gaussian
 
@@ -40,11 +40,13 @@ class Scores:
         self.known: list[dict[int, float]] = [{} for _ in variables]
         self._price = log(len(variables)) + _DOUBT / self.rows if kind == "auto" else 0.0
         self.packed = packed(self.sizes, columns, _IMAGINED if self.bayesian else 0.0, self._price)
-        self.running = running(len(variables), self.rows)
         self._continuous = sum(1 << v for v, size in enumerate(self.sizes) if not size)
         if kind == "auto" and self._continuous:
             named = list(map(self._is_named, range(len(variables))))
             self.packed = with_covariance(self.packed, columns, named)
+
+    def running[**P, R](self, kernel: Callable[P, R]) -> Callable[P, R]:
+        return runnable(kernel, len(self.sizes), self.rows)
 
     def of_rows(self, rows: Column) -> Scores:
         return Scores(self._variables, [column[rows] for column in self.columns], self.kind)
@@ -94,9 +96,7 @@ class Scores:
         return self._variables[child].family not in (None, Gaussian) and not self.sizes[child]
 
     def _tables(self, child: int, parents: int, extras: Column) -> Floats:
-        found: Floats = self.running(worths)(
-            self.packed, np.array([*members(parents), child]), extras
-        )
+        found = self.running(worths)(self.packed, np.array([*members(parents), child]), extras)
         return found[:, 0] - found[:, 1]
 
 

@@ -2,21 +2,29 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
 
 from metabn.background import meanwhile, rehearse
 from metabn.compiling import interpreted, is_ready
 from metabn.learning.structure.moves import improve
 
-_SMALL = 1_000_000  # of `_work`: about as long in plain Python as compiling takes
-_REHEARSAL = "mb.learn(mb.example('asia').sample(500_000), score='bic')"  # which is not small
+SMALL = 5_000_000  # of `work`: about as long in plain Python as compiling takes
 
-
-def running(variables: int, rows: int) -> Callable[[Any], Any]:
-    """What turns a kernel into the function to call. Either way the graph is the same."""
-    if is_ready(improve) or variables**2 * (rows + 2000) > _SMALL:
-        return lambda kernel: kernel
-    return interpreted if _rehearsal().is_alive() else lambda kernel: kernel
-
-
+# No table is small there, or it would start a rehearsal of its own.
+_REHEARSAL = (
+    f"import {__name__} as starting; starting.SMALL = 0; "
+    "mb.learn(mb.example('asia').sample(100, seed=0))"
+)
 _rehearsal = cache(partial(meanwhile, partial(rehearse, _REHEARSAL)))
+
+
+def runnable[**P, R](kernel: Callable[P, R], variables: int, rows: int) -> Callable[P, R]:
+    """The kernel, or its plain form. Either way the graph is the same."""
+    work = variables**2 * (rows + 2000)
+    if work > SMALL or _was_ready() or not _rehearsal().is_alive():
+        return kernel
+    return interpreted(kernel)
+
+
+@cache
+def _was_ready() -> bool:
+    return is_ready(improve)

@@ -8,7 +8,9 @@ import numpy as np
 from metabn.model.factor import Floats
 
 _STRENGTHS = np.array([0.02, 0.1, 0.3, 1, 2, 4, 8, 16, 40, 120, 500])  # rows, for each row
-_POWERS = (0.0, 0.4, 0.7, 1.0)  # how much the parents count; below 1 where they repeat each other
+_DOUBTS = 0.25 * np.log(_STRENGTHS / 6) ** 2  # so that a few lucky rows give no certainty
+# How much the parents count: below 1 where they repeat each other.
+_POWERS = np.array([0.0, 0.4, 0.7, 1.0])
 _PLENTY = 200  # rows for each cell, beyond which the choice cannot matter
 
 
@@ -38,18 +40,17 @@ def _smoothed(counts: Floats, always: bool) -> tuple[Floats, float]:
     overall = margins[0].sum(axis=0)
     base = _shares(overall - out + 2 / size)
     lifts = sum(_lift(each[at] - out, base) for each, at in zip(margins, parents, strict=True))
-    totals, options = counts.sum(axis=-1)[*parents] - gone, []
-    for power in _POWERS[: None if width > 1 else 1]:
-        centres = _shares(base * np.exp(power * lifts))[np.arange(len(states)), states]
-        strengths = _STRENGTHS[:, None]
-        fits = np.log((own - gone + strengths * centres) / (totals + strengths)) @ own
-        fits -= 0.25 * np.log(_STRENGTHS / 6) ** 2  # so that a few lucky rows give no certainty
-        options.append((fits.max(), power, _STRENGTHS[fits.argmax()]))
-    fit, power, strength = max(options)
+    totals, strengths = counts.sum(axis=-1)[*parents] - gone, _STRENGTHS[:, None]
+    powers = _POWERS[: None if width > 1 else 1]
+    centres = _shares(base * np.exp(powers[:, None, None] * lifts))
+    centres = centres[:, None, np.arange(len(states)), states]
+    fits = np.log((own - gone + strengths * centres) / (totals + strengths)) @ own - _DOUBTS
+    best = len(fits) - 1 - fits.max(axis=1)[::-1].argmax()
+    fit, power, strength = fits[best].max(), powers[best], _STRENGTHS[fits[best].argmax()]
     base = _shares(overall + 2 / size)
-    logs = np.broadcast_to(np.log(base), counts.shape)
+    logs = np.zeros(counts.shape) + np.log(base)
     for i, each in enumerate(margins if power else ()):
-        logs = logs + power * np.expand_dims(_lift(each, base), tuple(set(range(width)) - {i}))
+        logs += power * _lift(each, base).reshape(-1, *[1] * (width - 1 - i), size)
     return strength * _shares(np.exp(logs) + 1e-12), float(fit)
 
 

@@ -92,7 +92,7 @@ JOBS = {
     "adapt": ("net.adapt(whole)", "adapt net.toml whole.csv -o out.toml"),
     "from_joint": ("mb.from_joint(net, net.variables)", "construct net.toml --order ORDER"),
     "classifier": (
-        "mb.Classifier().fit(whole.drop(columns='x9'), whole['x9']).predict(whole.drop(columns='x9'))",
+        "mb.Classifier().fit(rest := whole.drop(columns='x9'), whole['x9']).predict(rest)",
         "learn whole.csv --target x9",
     ),
     "five resamples": ("mb.learn(whole, bootstrap=5)", "learn whole.csv --bootstrap 5"),

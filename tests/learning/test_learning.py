@@ -140,6 +140,12 @@ def test_bootstrap():
     assert report.direction[report.undecided[0]] == pytest.approx(0.5, abs=0.11)
 
 
+def test_the_bootstrap_has_no_faith_in_chance_patterns():
+    cells = np.random.default_rng(0).integers(3, size=(1000, 20))
+    rows = pd.DataFrame(np.array([*"abc"])[cells]).add_prefix("x")
+    assert sum(mb.learn(rows, bootstrap=10).report.confidence.values()) < 1
+
+
 @pytest.mark.parametrize("options", [{}, {"score": "bdeu"}, {"method": "pc"}])
 def test_mixed_columns(options):
     truth = mb.example("harvest")

@@ -5,9 +5,9 @@ what its parents leave unexplained should not go with what they leave of any of 
 """
 
 import numpy as np
+from pyarrow.compute import rank_quantile
 from scipy import sparse
 from scipy.special import ndtr, ndtri
-from scipy.stats import rankdata
 
 from metabn.assessment.sample import RANKS, Sample
 from metabn.assessment.variables import ALARM
@@ -64,7 +64,7 @@ def _features(sample: Sample, v: int, some: slice) -> Floats:
     if size := sample.model.sizes[v]:
         common = np.argsort(-np.bincount(own, minlength=size))[: _MOST_STATES if size > 2 else 1]
         return np.asarray(own[:, None] == common, np.float64)
-    scores = ndtri((rankdata(own) - 0.5) / len(own))
+    scores = ndtri(rank_quantile(own).to_numpy())
     return np.column_stack([scores, np.abs(scores)])
 
 
@@ -82,9 +82,10 @@ def _given(
 ) -> Floats:
     """Less its mean for each combination of the discrete parents, and a curve in each other."""
     model, count, width = sample.model, len(table), table.shape[1]
-    discrete = [sample.own(u)[some] for u in model.parents[v] if model.sizes[u]]
     numbers = [features[u][:, :1] for u in model.parents[v] if not model.sizes[u]]
-    groups = np.unique([np.zeros(count), *discrete], axis=1, return_inverse=True)[1]
+    groups = np.zeros(count, np.intp)
+    for u in filter(model.sizes.__getitem__, model.parents[v]):
+        groups = np.unique(groups * model.sizes[u] + sample.own(u)[some], return_inverse=True)[1]
     table = np.hstack([table, *[np.maximum(x, [-np.inf, *_KNOTS]) for x in numbers]])
     members = sparse.csr_array((np.ones(count), (groups, np.arange(count))))
     table -= (members @ table / np.bincount(groups)[:, None])[groups]

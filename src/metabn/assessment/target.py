@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.stats import rankdata
+from pyarrow.compute import rank_quantile
 
 from metabn.model import Column, Floats, Variable, log
 from metabn.model.families.equation.binding import state_numbers
@@ -47,7 +47,8 @@ def of_states(variable: Variable, own: Column, chances: Floats, state: object) -
         scores = (log(scores) - log(np.maximum(1 - scores, 0))).astype(
             np.float32
         )  # so that rounding breaks no tie
-        found.auc = float((rankdata(scores)[hits].mean() - (count + 1) / 2) / (len(own) - count))
+        ranks = rank_quantile(scores).to_numpy() * len(own)  # from a half
+        found.auc = float((ranks[hits].mean() - count / 2) / (len(own) - count))
         places = np.unique(-scores, return_inverse=True)[1]
         sums = np.array([np.bincount(places, side).cumsum() / side.sum() for side in (~hits, hits)])
         kept = np.unique(

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from metabn.data import Data, Override, Unknown, infer_variables, open_table
 from metabn.data.cells import find_column
 from metabn.data.partitions import in_turn, is_partitioned
@@ -73,7 +75,7 @@ def learn(
         required: Arcs that must be there, as (parent, child); `forbidden` ones must not.
         tiers: Groups of variables in order. No arc enters an earlier group.
         max_parents: Of any one variable.
-        bootstrap: How many resamples to learn from too, for the confidence in each arc.
+        bootstrap: How many halves of the rows to learn from too, for the confidence in each arc.
         kinds: For a column: "discrete", "continuous", "ignore" or its list of states.
         families: For a column: the family to fit it as, by class or by kind.
         unknown: With "missing", a value outside the listed states counts as an empty cell.
@@ -189,12 +191,17 @@ def _with_regimes(finder: Finder, block: Rows[str], count: int) -> tuple[Network
 
 
 def _resample(report: FitReport, finder: Finder, block: Rows[str], times: int) -> None:
-    """An arc whose direction a resample leaves open counts half each way."""
+    """Each resample is a random half of the rows: repeated rows would pass for weak arcs.
+
+    An arc whose direction a resample leaves open counts half each way.
+    """
     rng = generator(finder.settings.seed)
     votes: Counter[tuple[str, str]] = Counter()
     with Progress("Resampling") as progress:
         for done in range(times):
-            found = finder.find(block[rng.integers(block.size, size=block.size)])
+            found = finder.find(
+                block[np.sort(rng.permutation(block.size)[: (block.size + 1) // 2])]
+            )
             for arc in [(parent, name) for name, each in found.parents.items() for parent in each]:
                 votes.update([arc, arc[::-1] if arc in found.undecided else arc])
             progress.update(done + 1, times)

@@ -109,6 +109,10 @@ def sweep_seconds(lookups: int, variables: int) -> float:
     return 1.5e-9 * lookups + 4e-8 * variables
 
 
+def tree_seconds(variables: int) -> float:
+    return _TREE_SECONDS * variables
+
+
 def numba_seconds() -> float:
     return 0.0 if "numba" in sys.modules else _NUMBA_SECONDS
 
@@ -128,7 +132,7 @@ class Ledger:
     @property
     def price(self) -> float:
         """Of another engine like this one."""
-        return self.compiled_seconds or FIRST_TREE_RUNS * _TREE_SECONDS * self.variables
+        return self.compiled_seconds or FIRST_TREE_RUNS * tree_seconds(self.variables)
 
     def charge(self, start: float) -> None:
         self.last_seconds = perf_counter() - start
@@ -143,7 +147,7 @@ class Ledger:
     def tree_pays(self) -> bool:
         """Either at once, or as the step towards compiling."""
         saved = max(self.spent * self.share**_SAVING_POWER, self.spent - _NUMBA_SECONDS)
-        return bool(saved > _TREE_SECONDS * self.variables)
+        return bool(saved > tree_seconds(self.variables))
 
     def compiling_pays(self, pass_seconds: float) -> bool:
         return self.spent > _COMPILING_PASSES * pass_seconds + numba_seconds()

@@ -78,3 +78,13 @@ def test_models_that_share_a_plan_keep_their_own_numbers():
         for do in (None, {"bronc": "yes"}):
             expected = twin.query("smoke", {"dysp": "yes"}, do=do, method="enumeration")
             assert net.marginals({"dysp": "yes"}, do=do)["smoke"]["yes"] == close(expected["yes"])
+
+
+@given(rngs)
+def test_any_order_of_storage_and_a_tree_for_the_findings(rng):
+    net, oracle = random_network(rng, 6, (2, 3, 4))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("metabn.inference.contraction.storing._LEAST_WORK", 0)
+        patch.setattr("metabn.inference.costs._TREE_SECONDS", rng.choice([0, 1]))
+        patch.setattr("metabn.inference.costs.program_seconds", lambda _: 0.01)
+        assert_agrees(net.compile(), oracle, *random_question(rng, net))

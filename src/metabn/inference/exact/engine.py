@@ -64,6 +64,9 @@ class ExactEngine:
         tree = self._tree
         if method not in ("auto", "junction-tree"):
             return self._one_by_one(evidence, method), method
+        if tree and tree.program and tree.loses_to_tailoring(evidence):
+            with suppress(TooLarge):
+                return self._marginals_given(evidence), "junction-tree"
         if tree and tree.program and tree.program.seconds < costs.SLOW_SECONDS:
             return tree.marginals(evidence), "junction-tree"
         self._invest(tree_wanted=self.ledger.asked_for_all and not self._leaves)

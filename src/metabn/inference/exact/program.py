@@ -13,6 +13,7 @@ from metabn.inference.contraction.kernels import Ints
 from metabn.inference.contraction.layout import Layout
 from metabn.inference.contraction.plan import Plan
 from metabn.inference.contraction.primitives import Semiring
+from metabn.inference.contraction.storing import stored_for_runs
 from metabn.inference.contraction.underflow import TRUSTED
 from metabn.model import Evidence, Factor, Floats, Model
 
@@ -41,7 +42,9 @@ class Program:
         """One that is `flexible` takes no cell to be zero, so that it can serve other numbers."""
         self.flexible = flexible
         places = [*[model.offsets[v] for v in variables], model.offsets[-1]]
-        self.layout = layout = Layout(plan, None if flexible else factors, places, memory)
+        self.layout = layout = Layout(
+            stored_for_runs(plan), None if flexible else factors, places, memory
+        )
         self._factors = factors
         rows = zip(
             variables, places, [model.sizes[v] for v in variables], layout.entries, strict=False

@@ -7,6 +7,7 @@ indicator times the derivative of the total by it is the variable's joint with t
 from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property, partial
+from math import prod
 
 import numpy as np
 
@@ -77,6 +78,17 @@ class Tree:
         """Roughly how long all marginals take."""
         return self.program.seconds if self.program else 2 * self.schedule.seconds
 
+    def loses_to_tailoring(self, evidence: Evidence) -> bool:
+        """Whether these findings cut its cliques so far that a new tree would be done sooner."""
+        price, sizes = costs.tree_seconds(len(self.variables)), self.plan.sizes
+        if self.full_seconds < price:
+            return False
+        left = sum(
+            work // prod([sizes[v] for v in clique.intersection(evidence.states)])
+            for work, clique in self._cliques
+        )
+        return price + 2 * costs.pass_seconds(0, left) < self.full_seconds
+
     def seconds(self, variables: Iterable[int]) -> float:
         """Roughly how long one target takes, with findings on the rest of these variables."""
         if self.program:
@@ -139,6 +151,11 @@ class Tree:
             values = (np.arange(self.model.sizes[v]) == code).astype(np.float64)
             factor = self._one_hot[v, code] = Factor((v,), values)
         return factor
+
+    @cached_property
+    def _cliques(self) -> list[tuple[int, set[int]]]:
+        scopes, pairs = self.plan.scopes, zip(self.plan.work, self.plan.steps, strict=True)
+        return [(work, {*scopes[a], *scopes[b]}) for work, (a, b) in pairs]
 
     @cached_property
     def _all_wanted(self) -> list[int]:

@@ -81,13 +81,14 @@ class Tree:
     def loses_to_tailoring(self, evidence: Evidence) -> bool:
         """Whether these findings cut its cliques so far that a new tree would be done sooner."""
         price, sizes = costs.tree_seconds(len(self.variables)), self.plan.sizes
-        if self.full_seconds < price:
+        own = 2 * self.full_seconds  # that allows for skipped steps, and here all are wanted
+        if own < price:
             return False
         left = sum(
             work // prod([sizes[v] for v in clique.intersection(evidence.states)])
             for work, clique in self._cliques
         )
-        return price + 2 * costs.pass_seconds(0, left) < self.full_seconds
+        return price + 2 * costs.pass_seconds(0, left) < own
 
     def seconds(self, variables: Iterable[int]) -> float:
         """Roughly how long one target takes, with findings on the rest of these variables."""

@@ -10,13 +10,12 @@ from benchmarks import standard
 from benchmarks.harness import fresh, header, ms, per_case, row, times
 
 QUESTIONS = 200
-LATER = 5  # seconds of other questions before the second figure
+# Seconds of other questions, and any compiling that they start, before the second figure
+LATER = 5
 
 
 def run(options):
-    header(
-        "Network", "pyAgrum", f"first {QUESTIONS}", "ratio", f"after {LATER} s", "ratio", "pgmpy"
-    )
+    header("Network", "pyAgrum", f"first {QUESTIONS}", "ratio", "later", "ratio", "pgmpy")
     first_ratios, later_ratios = [], []
     for name in standard.chosen(options):
         theirs, first, later = fresh(beside_pyagrum, name, options.seed)
@@ -55,6 +54,8 @@ def beside_pyagrum(name, seed):
     others, deadline = standard.single_questions(net, 2000, rng), perf_counter() + LATER
     while perf_counter() < deadline:
         per_case(answer, others, seconds=deadline - perf_counter())
+    if compiling := net.answers.exact.general.compiling:
+        compiling.join()  # or it would slow both sides down
     gc.collect()
     later, again = per_case(answer, questions)
     engines = ["LazyPropagation", "VariableElimination"]

@@ -40,7 +40,8 @@ _CALLBACK = CFUNCTYPE(c_double, c_int64, c_int64)
 def search_orderings(scores: Scores, rules: Constraints, restarts: int, seed: int) -> list[int]:
     """Each variable's parents. `restarts` is the number for each variable."""
     rng = np.random.default_rng(seed)
-    thin = (few := min(scores.rows // 4, _FEW_ROWS[1])) >= _FEW_ROWS[0]
+    few = min(scores.rows // 4, _FEW_ROWS[1])
+    thin = few >= _FEW_ROWS[0] and max(scores.sizes) ** 3 < few  # or it could afford too few arcs
     search = _Search(
         scores.of_rows(rng.choice(scores.rows, few, False)) if thin else scores, rules, rng
     )

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 import metabn as mb
-from metabn.editing.forms import FORMS
+from metabn.editing.forms.kinds import FORMS
 from metabn.examples import EXAMPLES
 from oracle import close
 from randomness import random_gate, random_metanetwork, random_network, random_table, rngs

@@ -10,6 +10,7 @@ import numpy as np
 from metabn.errors import TooLarge
 from metabn.inference import costs
 from metabn.inference.answers import Answers
+from metabn.inference.contraction.underflow import TRUSTED
 from metabn.inference.exact.elimination import Problem, pose
 from metabn.model import Evidence, Factor
 
@@ -66,7 +67,7 @@ def withdrawals(
             ]
         )
     # A finding too rare for a float is left to the questions that can work in logarithms.
-    sound = np.isfinite(found).all(axis=0) & (totals[1] > 1e-200)
+    sound = np.isfinite(found).all(axis=0) & (totals[1] > TRUSTED)
     return {
         v: Withdrawal(*row)
         for v, row, ok in zip(findings, found.T.tolist(), sound, strict=True)

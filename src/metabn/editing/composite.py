@@ -5,18 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from metabn.editing.cells import MISSING
-from metabn.editing.forms import (
-    FORMS,
-    Change,
-    Form,
-    Spec,
-    StatesOf,
-    as_list,
-    found_at,
-    kind_of,
-    nest,
-    sources_of,
-)
+from metabn.editing.forms.form import Change, Form, Spec, StatesOf, as_list
+from metabn.editing.forms.kinds import FORMS, kind_of
+from metabn.editing.forms.tables import found_at, nest, sources_of
 from metabn.errors import Error
 from metabn.formats.native.document import as_spec, from_spec
 from metabn.model import Distribution

@@ -10,7 +10,8 @@ from typing import Any, Self
 from metabn.editing import composite, reshaping
 from metabn.editing.assembly import AnyNetwork, Contents
 from metabn.editing.entry import Definition, Entry
-from metabn.editing.forms import FORMS, Spec
+from metabn.editing.forms.form import Spec
+from metabn.editing.forms.kinds import FORMS
 from metabn.editing.sheets import Sheet, sheet_of, with_cells, with_field
 from metabn.errors import Error, FormatError, ModelError, suggestion
 from metabn.formats import load, save

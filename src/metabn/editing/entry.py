@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any, Self
 
 from metabn.editing import composite
-from metabn.editing.forms import Spec, StatesOf
+from metabn.editing.forms.form import Spec, StatesOf
 from metabn.errors import Error
 from metabn.formats.native.document import OF_STATES, as_spec, label_of, typed, with_meanings
 from metabn.model import Distribution, Label, States, Variable, as_states

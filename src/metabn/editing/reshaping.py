@@ -10,7 +10,7 @@ from metabn.editing import composite
 from metabn.editing.assembly import Contents
 from metabn.editing.cells import MISSING
 from metabn.editing.entry import Definition, Entry
-from metabn.editing.forms import Change, Spec
+from metabn.editing.forms.form import Change, Spec
 from metabn.errors import OWN_FILES, Error, ModelError, listing
 from metabn.graph.links import reach
 from metabn.model import Likelihood, Variable, is_list

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from metabn.editing.cells import MISSING, REST, Cell, cell_from
 from metabn.editing.composite import form_of
-from metabn.editing.forms import Field, Form, Rows, Spec, StatesOf, kind_of
+from metabn.editing.forms.form import Field, Form, Rows, Spec, StatesOf
+from metabn.editing.forms.kinds import kind_of
 from metabn.errors import ModelError, listing
 from metabn.model.parts.arguments import TOLERANCE
 from metabn.spelling import decimal_mark

@@ -42,10 +42,8 @@ class Names(dict[str, str]):
         A format that `counts` states needs no names for them. It has none for the `silent`.
         """
         if read is not None:
-            variable = _allowing(set(read), variable)
-            state = _allowing(
-                {s for name in read for s in read.states(name) if s[:1] != "#"}, state
-            )
+            variable = allowing(set(read), variable)
+            state = allowing({s for name in read for s in read.states(name) if s[:1] != "#"}, state)
         super().__init__(zip(network, respell(network.variables, variable), strict=True))
         self.states = {
             name: each.states if counts and is_unnamed(each.states) else respell(each.states, state)
@@ -75,7 +73,7 @@ class Names(dict[str, str]):
         return label if label.caption or self[name] == name else label._replace(caption=name)
 
 
-def _allowing(names: set[str], spell: Spelling) -> Spelling:
+def allowing(names: Container[str], spell: Spelling) -> Spelling:
     return lambda name: name if name in names else spell(name)
 
 

@@ -9,7 +9,7 @@ from metabn.analysis.explanation import explain
 from metabn.decisions import solve, value_of_information
 from metabn.editing.cells import REST
 from metabn.editing.draft import Draft
-from metabn.editing.forms import FORMS
+from metabn.editing.forms.kinds import FORMS
 from metabn.editing.sheets import Sheet
 from metabn.errors import Error
 from metabn.inference.choices import waiting

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from metabn.formats.kept.parts import ATTRIBUTE, Key, Part
-from metabn.formats.names import Spelling, identifier, respell
+from metabn.formats.names import Spelling, allowing, identifier, respell
 from metabn.network import Network
 
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|(%.*|//.*|(?s:/\*.*?\*/|<!--.*?-->))')
@@ -27,7 +27,7 @@ class Changes:
     def spelt(self, spell: Spelling) -> dict[str, str]:
         """Each variable that there is now, by its name in the file."""
         names = self.after.variables
-        spelt = respell(names, lambda name: name if name in self.before else spell(name))
+        spelt = respell(names, allowing(self.before, spell))
         return dict(zip(spelt, names, strict=True))
 
     @cached_property

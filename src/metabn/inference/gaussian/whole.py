@@ -35,8 +35,6 @@ class Whole:
                 return None
             moments = solved.moments[0][0], solved.moments[1][0]
         (means, sds), places = (each.tolist() for each in moments), self._system.places
-        if not self._system.scales:
-            return lambda v: Normal(means[places[v]], sds[places[v]])
 
         def mixture(v: int) -> Mixture:
             plain, scale = Normal(means[places[v]], sds[places[v]]), self._system.scales.get(v)

@@ -18,6 +18,7 @@ from metabn.inference.contraction.kernels import (
     sum_backward,
     sum_forward,
 )
+from metabn.inference.contraction.underflow import TRUSTED
 from metabn.model import Floats
 
 # The columns of a program. Its places are where a message's cells lie in the buffers.
@@ -30,8 +31,6 @@ SUMS, LOGS, MAXIMA = range(3)
 Programs = tuple[Ints, Steps, Offsets, Ints, Ints]  # also the places, and the cells to read
 Walk = tuple[Ints, Ints, Ints]  # each step's program, its two places in the pool, and its age
 Buffers = tuple[Floats, Floats, Floats]  # values, derivatives and the pool
-
-_TRUSTED = 1e-200
 
 
 @kernel
@@ -90,7 +89,7 @@ def walk(
             total = 0.0
             for i in range(cells):
                 total += v[places[out + i]]
-            if not total > _TRUSTED:
+            if not total > TRUSTED:
                 return False
             for i in range(cells):
                 message[i] = v[places[out + i]] / total
@@ -237,7 +236,7 @@ def _glide(
         for j in range(size):
             cells[j] *= pool[own + np.uint64(j)]
             total += cells[j]
-        if not total > _TRUSTED:
+        if not total > TRUSTED:
             return False
         logs[first + t], share = log(total), 1 / total
         for j in range(size):

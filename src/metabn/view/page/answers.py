@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from metabn.editing.forms import FORMS
+from metabn.editing.forms.kinds import FORMS
 from metabn.errors import Error, EvidenceError, FormatError
 from metabn.view import reading
 from metabn.view.handover import report_html

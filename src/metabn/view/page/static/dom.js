@@ -148,7 +148,7 @@ export function rebuild(container, children) {
   const now = $(`[name="${CSS.escape(old.name ?? "")}"]`, container);
   (now ?? $("#canvas")).focus({ preventScroll: true });
   if (typeof old.selectionStart !== "number" || !now) return;
-  if (old.value !== (old.dataset.sent ?? old.defaultValue)) now.value = old.value;
+  if (isTyping(old)) now.value = old.value;
   now.setSelectionRange(old.selectionStart, old.selectionEnd);
 }
 

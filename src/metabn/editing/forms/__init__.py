@@ -1,0 +1,1 @@
+"""Each kind of distribution as a form."""

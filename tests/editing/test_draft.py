@@ -190,3 +190,10 @@ def test_a_scenario_does_not_lose_a_finding_in_silence():
     for edit in (lambda: draft.remove("smoke"), lambda: draft.set_states("smoke", ["ex", "no"])):
         with pytest.warns(UserWarning, match="'smoke' was dropped from the scenarios smoker"):
             edit()
+
+
+def test_a_saved_unfinished_model_opens_whole():
+    draft = mb.Draft.open(Path(__file__).with_name("version-2-unfinished.toml"))
+    assert list(draft.problems) == ["Wet"]
+    finished = draft.set_cells("Wet", [[0.1]], row=1).network
+    assert finished.query("Wet")["yes"] == pytest.approx(0.26)

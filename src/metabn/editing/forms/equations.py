@@ -15,7 +15,7 @@ from metabn.editing.forms.form import (
     StatesOf,
     as_list,
 )
-from metabn.editing.forms.kinds import FORMS
+from metabn.editing.forms.tables import UtilityForm
 from metabn.errors import listing
 from metabn.model.families.equation.syntax import parse, respelt
 
@@ -45,7 +45,7 @@ class EquationForm(Making):
     def fields(self, spec: Spec) -> list[Field]:
         own = [Field(("text",), "Equation", spec["text"], "text")]
         if self._kind == "utility":
-            return own + FORMS["utility"].fields(spec)
+            return own + UtilityForm().fields(spec)
         return own + (super().fields(spec) if len(self.states(spec)) == 2 else [])
 
     def lacks(self, spec: Spec) -> str:

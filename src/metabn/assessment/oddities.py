@@ -33,8 +33,8 @@ def _of(sample: Sample, v: int) -> Iterator[Oddity]:
     model, own = sample.model, sample.own(v)
     children = [
         c
-        for c in model.order
-        if v in model.parents[c] and model.distributions[c].measure and c not in model.decisions
+        for c in map(model.id, model.graph.children(model.names[v]))
+        if model.distributions[c].measure and c not in model.decisions
     ]
 
     def below(values: Column) -> Floats:

@@ -8,6 +8,7 @@ from scipy.special import betainc
 
 from metabn.assessment.sample import RANKS, SPARE, Sample
 from metabn.model import Column, Floats, log_sum
+from metabn.model.parts.picking import alike_rows
 from metabn.reporting import amount, percent
 from metabn.results.ranked import Row
 
@@ -90,9 +91,9 @@ def _groupings(sample: Sample, v: int) -> Iterator[tuple[Column, list[str]]]:
     each = {model.names[u]: _groups(sample, u) for u in model.parents[v]}
     yield from each.values()
     if len(each) > 1 and all(model.sizes[u] for u in model.parents[v]):
-        keys, groups = np.unique([codes for codes, _ in each.values()], axis=1, return_inverse=True)
-        words = [own for _, own in each.values()]
-        yield groups, [" and ".join(map(list.__getitem__, words, key)) for key in keys.T.tolist()]
+        examples, groups = alike_rows([codes for codes, _ in each.values()], sample.size)
+        named = [[words[code] for code in codes[examples]] for codes, words in each.values()]
+        yield groups, list(map(" and ".join, zip(*named, strict=True)))
 
 
 def _groups(sample: Sample, u: int) -> tuple[Column, list[str]]:

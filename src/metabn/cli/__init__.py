@@ -17,7 +17,9 @@ from metabn.errors import Error
 from metabn.reporting import printable
 
 COMMANDS = sorted(
-    path.stem.replace("_", "-") for path in Path(__file__).with_name("commands").glob("[a-z]*.py")
+    path.stem.replace("_", "-")
+    for path in Path(__file__).with_name("commands").iterdir()
+    if path.suffix == ".py" and path.stem[0].isalpha()
 )
 _EPILOG = """\
 examples:

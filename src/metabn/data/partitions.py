@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import call
 from typing import Any
 
 lazy import dask
@@ -23,11 +24,20 @@ def map_frames(source: Any, work: Callable[[Any], Any]) -> Any:
     return source.map_partitions(partial(on_worker, work, meta), meta=meta, enforce_metadata=False)
 
 
-def map_batches[Result](source: Any, work: Callable[[Batch, int], Result]) -> list[Result]:
-    """`work`'s result for each partition and its number, computed where the partition is."""
-    shared = dask.delayed(work, traverse=False)
-    run = dask.delayed(_on_partition)
-    return list(dask.compute(*[run(shared, part, i) for i, part in enumerate(source.to_delayed())]))
+class Parts[Part]:
+    """What `code` makes of each partition and its number. Work on them is done where they are."""
+
+    def __init__(self, source: Any, code: Callable[[Batch, int], Part]) -> None:
+        shared, run = dask.delayed(code, traverse=False), dask.delayed(_on_partition)
+        self._parts = [run(shared, part, i) for i, part in enumerate(source.to_delayed())]
+
+    def keep(self) -> None:
+        """In their machines' memory, so that they are not made anew each time."""
+        self._parts = list(dask.persist(*self._parts))
+
+    def map[Result](self, work: Callable[[Part], Result]) -> list[Result]:
+        shared, run = dask.delayed(work, traverse=False), dask.delayed(call)
+        return list(dask.compute(*[run(shared, part) for part in self._parts]))
 
 
 def in_turn(source: Any) -> DataTable:

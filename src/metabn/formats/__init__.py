@@ -2,7 +2,6 @@
 
 import re
 import warnings
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -10,12 +9,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, cast
 lazy import gzip
+lazy import zlib
 
 from metabn.errors import OWN_FILES, Error, FormatError, TooLarge, listing
-from metabn.files import replacing
-from metabn.formats.kept.original import FORMATS, Original
 from metabn.network import Network
 lazy from metabn.dynamic.network import DynamicNetwork
+lazy from metabn.files import replacing
+lazy from metabn.formats.kept.original import FORMATS, Original
 lazy from metabn.formats.losses import left_behind
 lazy from metabn.formats.markup import declared_encoding
 lazy from metabn.formats.native.comments import with_comments

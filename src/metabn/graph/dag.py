@@ -9,11 +9,11 @@ from typing import Any, Self
 lazy import networkx as nx
 
 from metabn.errors import EvidenceError, ModelError, NotIdentified, UnknownName, suggestion
-from metabn.graph import claims, equivalence, separation
 from metabn.graph.links import Links, reach
-from metabn.graph.paths import Path, explained
 from metabn.reporting import Displayed
+lazy from metabn.graph import claims, equivalence, separation
 lazy from metabn.graph.identification import Identified, identify
+lazy from metabn.graph.paths import Path, explained
 
 Nodes = str | Iterable[object]
 # networkx takes no subscripts when it runs, and aliases are never evaluated.

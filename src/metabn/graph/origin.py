@@ -6,8 +6,8 @@ from typing import NamedTuple
 from metabn.errors import NotIdentified, listing
 from metabn.graph.dag import Dag
 from metabn.graph.links import Links, reach
-from metabn.graph.separation import open_path
 lazy from metabn.graph.identification import Confounding
+lazy from metabn.graph.separation import open_path
 
 TRUST = "To take the network as causal as it stands, use its `as_causal()` (--causal)."
 

@@ -14,10 +14,8 @@ from metabn.errors import (
     listing,
 )
 from metabn.inference.choices import PartialMarginals, require_choices, waiting
-from metabn.inference.conflict import impossible
 from metabn.inference.exact.engine import ExactEngine
 from metabn.inference.exact.method import Exact
-from metabn.inference.exact.tree import Tree
 from metabn.inference.methods import EXACT, SAMPLERS, How, Method, in_turn, method_named
 from metabn.model import Evidence, Model, Scope
 from metabn.results.posterior import (
@@ -26,6 +24,8 @@ from metabn.results.posterior import (
     Posterior,
 )
 lazy from metabn.inference.batch.router import Router
+lazy from metabn.inference.conflict import impossible
+lazy from metabn.inference.exact.tree import Tree
 lazy from metabn.inference.gaussian.conditional import Conditional
 lazy from metabn.inference.integration.method import Integration
 lazy from metabn.inference.planning import Cost

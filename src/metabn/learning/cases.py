@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metabn.data import Batch, Unknown, open_table
-from metabn.data.partitions import is_partitioned, map_batches
+from metabn.data.partitions import Parts, is_partitioned
 from metabn.errors import DataError, listing
 from metabn.model import Rows, Variable
 from metabn.model.parts.picking import generator
@@ -32,6 +32,7 @@ class Cases:
     def __init__(self, blocks: list[Rows[str]] | None = None) -> None:
         self._kept = blocks
         self._source: Any = None
+        self._parts: Parts[Rows[str]] | None = None
         self._code: Callable[[Batch, int], Rows[str]]
 
     @classmethod
@@ -39,15 +40,17 @@ class Cases:
         cls, data: Any, variables: Sequence[Variable], weights: str | None, unknown: Unknown
     ) -> Cases:
         cases = cls()
-        cases._source = data if is_partitioned(data) else open_table(data)
-        weights = weights or (None if is_partitioned(data) else cases._source.weights)
-        cases._code = partial(_coded, variables, weights, unknown)
+        if is_partitioned(data):
+            cases._parts = Parts(data, partial(_coded, variables, weights, unknown))
+        else:
+            cases._source = open_table(data)
+            cases._code = partial(_coded, variables, weights or cases._source.weights, unknown)
         return cases
 
     def map[Result](self, work: Callable[[Rows[str]], Result]) -> Iterator[Result]:
         """`work` must pickle, as it may run on another machine."""
-        if is_partitioned(self._source):
-            return iter(map_batches(self._source, partial(_on_batch, self._code, work)))
+        if self._parts:
+            return iter(self._parts.map(work))
         return map(work, self._kept if self._kept is not None else self._read())
 
     def whole(self) -> Rows[str]:
@@ -74,6 +77,8 @@ class Cases:
             raise DataError("The table has no rows, or none with any weight.")
         empty = {name: sum(each[name] for each in empties) for name in empties[0]}
         scales = {name: _scale([each[name] for each in moments]) for name in moments[0]}
+        if self._parts and sum(sizes) * (len(empty) + 7 * len(scales)) < _MOST_KEPT:
+            self._parts.keep()
         return Survey(
             sum(sizes),
             sum(weights),
@@ -105,15 +110,6 @@ def _coded(
             f"({listing((each.name for each in variables), 6)})."
         )
     return Rows(columns, len(batch), None if weights is None else batch.weights(weights), start)
-
-
-def _on_batch[Result](
-    code: Callable[[Batch, int], Rows[str]],
-    work: Callable[[Rows[str]], Result],
-    batch: Batch,
-    number: int,
-) -> Result:
-    return work(code(batch, number))
 
 
 def _itself(block: Rows[str]) -> Rows[str]:

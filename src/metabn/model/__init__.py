@@ -16,7 +16,7 @@ from metabn.model.factor import MOST_CELLS, ROUNDING, Factor, Floats, Scope, log
 from metabn.model.model import Model
 from metabn.model.prior import Imagined, Prior, Statistics
 from metabn.model.registry import family_of
-from metabn.model.rows import Rows
-from metabn.model.scale import Scale
 from metabn.model.states import States, as_states
 from metabn.model.variable import Label, Variable, as_names, check_distinct, is_list
+lazy from metabn.model.rows import Rows
+lazy from metabn.model.scale import Scale

@@ -22,19 +22,21 @@ class Family(NamedTuple):
     own: Column
     columns: Mapping[str, Column]
     drawn_under: Floats | None = None
+    weights: Floats | None = None  # of rows that come without copies
 
     @property
     def size(self) -> int:
         return len(self.own if self.drawn_under is None else self.drawn_under)
 
     def statistics(self, bound: Distribution, prior: Prior) -> Statistics:
-        weights = None if self.drawn_under is None else self._copies(bound)[1].ravel()
+        weights = self.weights if self.drawn_under is None else self._copies(bound)[1].ravel()
         return bound.statistics(self.own, self.columns, weights, prior)
 
     def log_likelihood(self, bound: Distribution) -> float:
         """With copies, it is so up to a constant."""
         if self.drawn_under is None:
-            return float(bound.log_density(self.own, self.columns).sum())
+            logs = bound.log_density(self.own, self.columns)
+            return float(logs.sum() if self.weights is None else self.weights @ logs)
         return float(self._copies(bound)[0].sum())
 
     def _copies(self, bound: Distribution) -> tuple[Floats, Floats]:

@@ -7,6 +7,10 @@ from metabn.model.experience import Experience
 from metabn.model.factor import Floats
 lazy from metabn.model.parts.shrinkage import Belief
 
+# A NamedTuple works out its annotations at once, but an alias waits.
+type _Belief = Belief | None
+type _Parts = tuple[Prior, ...]
+
 
 class Prior(NamedTuple):
     """What a family is told when it is fitted."""
@@ -20,9 +24,9 @@ class Prior(NamedTuple):
 
     # What a family may put in place of `strength`, once it has seen the rows.
     counts: Floats | None = None  # imagined, for each cell of a table
-    belief: Belief | None = None  # about standardised weights
+    belief: _Belief = None  # about standardised weights
     spread: tuple[float, float] | None = None  # imagined rows, and their standardised variance
-    parts: tuple[Prior, ...] = ()  # for each of a switch's options, or of a family's pieces
+    parts: _Parts = ()  # for each of a switch's options, or of a family's pieces
 
     past: Experience | None = None  # if those stand for cases that were really seen
 

@@ -10,6 +10,9 @@ from metabn.model.distribution import Column, is_unknown
 from metabn.model.evidence import Evidence
 from metabn.model.factor import Floats
 from metabn.model.model import Model
+from metabn.model.parts.picking import alike_rows
+
+_FEW = 1000  # rows
 
 
 @dataclass(eq=False)
@@ -52,6 +55,15 @@ class Rows[Key: (str, int)]:
         if len(some.complete) == len(some.columns):
             return some
         return some[np.flatnonzero(np.all([some.known(key) for key in some.columns], axis=0))]
+
+    def merged(self) -> Rows[Key]:
+        """If they are many whole rows of codes: each once, with the weight of all its like."""
+        if self.size < _FEW or any(each.dtype.kind == "f" for each in self.columns.values()):
+            return self
+        examples, groups = alike_rows(self.columns.values(), self.size)
+        weights = np.bincount(groups, self.weights).astype(np.float64)
+        some = self[examples]
+        return Rows(some.columns, some.size, weights, self.start)
 
     def numbered(self: Rows[str], model: Model) -> Rows[int]:
         """The columns that the model has, by position."""

@@ -19,6 +19,7 @@ lazy from metabn.results.intervals import Interval
 lazy from metabn.spelling import PLAIN
 
 type Series = pd.Series[float]
+type _Ranges = Interval | None  # a NamedTuple would import it at once, but an alias waits
 
 _MOST_SHOWN = 60  # rows of a printed answer
 
@@ -36,7 +37,7 @@ class Provenance(NamedTuple):
     effective_samples: float | None = None
     r_hat: float | None = None
     precision: float = 0.01  # that was asked for
-    interval: Interval | None = None
+    interval: _Ranges = None
 
 
 class Posterior(Reported, Mapping[Any, float]):

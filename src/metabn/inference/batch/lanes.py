@@ -104,11 +104,11 @@ class Lanes:
     ) -> Totals:
         """With `weights`, the expected counts too."""
         layout, program, buffers = self._ready(logs=False)
-        (_, _, slots, wanted), start = program, 0
+        wanted, start = program[-1], 0
         if weights is not None:
             wanted[:] = 1
         elif target is not None:
-            kernels.mark(slots, layout.feeds, slot := self.seen.index(target), wanted)
+            kernels.mark(layout.feeds, layout.entries[slot := self.seen.index(target)], wanted)
             start = layout.starts[slot]
         states = 0 if target is None else self.model.sizes[target]
         summed = 0 if weights is None else layout.starts[len(self.factors)]

@@ -55,7 +55,12 @@ class Router:
         seen = tuple(sorted({*rows.columns, *wanted}))
         variables = self._variables([*seen, *including])
         gaps = len(variables) - len(rows.complete)
-        if not self._plain or gaps < 3 or not seen or max(self.model.sizes) > 30_000:
+        if (
+            not self._plain
+            or gaps < (1 if self.learning else 3)
+            or not seen
+            or max(self.model.sizes) > 30_000
+        ):
             return None
         seconds = np.inf
         with suppress(TooLarge):

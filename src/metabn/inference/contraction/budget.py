@@ -10,7 +10,7 @@ from math import inf, prod
 from typing import NamedTuple
 
 from metabn.errors import Error
-from metabn.inference.contraction.plan import Plan
+lazy from metabn.inference.contraction.plan import Plan
 
 DEFAULT_MEMORY = 2 * 10**9
 MOST_SECONDS = 300  # of estimated work, for one exact answer

@@ -27,6 +27,14 @@ SAFE = 1e-140  # the product of two such numbers is far from underflow
 
 
 @kernel
+def mark(feeds: Ints, step: int, marks: Ints) -> None:
+    """Mark a step and all that it feeds, up to the root."""
+    while step >= 0 and not marks[step]:
+        marks[step] = 1
+        step = feeds[step]
+
+
+@kernel
 def enter(
     codes: Ints, weights: Floats, zero: float, slots: Ints, feeds: Ints, values: Floats, stale: Ints
 ) -> None:
@@ -37,10 +45,7 @@ def enter(
             weight = weights[start + state] if code < 0 or code == state else zero
             if values[start + state] != weight:
                 values[start + state] = weight
-                step = slots[i, STEP]
-                while step >= 0 and not stale[step]:
-                    stale[step] = 1
-                    step = feeds[step]
+                mark(feeds, slots[i, STEP], stale)
 
 
 @kernel
@@ -122,15 +127,6 @@ def sum_backward(steps: Steps, offsets: Offsets, v: Floats, d: Floats, wanted: I
                         total += slope * v[a0 + a + k]
                         d[da + a + k] += slope * weight
                     d[db + b] += total
-
-
-@kernel
-def mark(slots: Ints, feeds: Ints, slot: int, wanted: Ints) -> None:
-    """Mark the steps between an indicator and the root."""
-    step = slots[slot, STEP]
-    while step >= 0:
-        wanted[step] = 1
-        step = feeds[step]
 
 
 @kernel

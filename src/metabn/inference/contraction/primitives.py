@@ -1,6 +1,6 @@
 """The NumPy primitive: multiply two tables and sum, or maximise, variables out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from math import prod
 from string import ascii_letters
@@ -15,6 +15,7 @@ Semiring = Literal["sum", "log", "max"]
 Product = Callable[[Floats, Floats], Floats]
 
 _BLAS_PAYS = 1500  # products in a step, above which arranging it as matrices is worth the copies
+_MANY, _TINY = 400, 5  # matrices, and their shortest side, at which BLAS is mostly overhead
 _BLOCK = 1 << 18  # cells formed at a time where there is no matrix product to lean on
 _SAFE_SPAN = 600.0  # two numbers whose logs add to less than this multiply without underflow
 
@@ -48,23 +49,50 @@ def _einsum(formula: str) -> Product | None:
 
 @lru_cache(maxsize=4096)
 def _as_matrices(formula: str, lengths: tuple[int, ...], semiring: Semiring) -> Product:
+    """Results stay in the order in which they are made, so a product goes by strides."""
+    ways: dict[tuple[int, ...], Product] = {}
+
+    def run(x: Floats, y: Floats) -> Floats:
+        if (way := ways.get(strides := x.strides + y.strides)) is None:
+            way = ways[strides] = _arranged(formula, lengths, strides, semiring)
+        return way(x, y)
+
+    return run
+
+
+def _arranged(
+    formula: str, lengths: tuple[int, ...], strides: tuple[int, ...], semiring: Semiring
+) -> Product:
     a, b, out = formula.replace("->", ",").split(",")
     sizes = dict(zip(ascii_letters, lengths, strict=False))
-    shared = [v for v in out if v in a and v in b]
-    rows = [v for v in out if v in a and v not in b]
-    columns = [v for v in out if v in b and v not in a]
-    inner = [v for v in a if v in b and v not in out]
+    x, y = (
+        [v for _, v in sorted(zip(each, scope, strict=False), reverse=True)]
+        for scope, each in ((a, strides), (b, strides[len(a) :]))
+    )
+
+    def cells(variables: Iterable[str]) -> int:
+        return prod([sizes[v] for v in variables])
+
+    both = [v for v in max(x, y, key=cells) if v in a and v in b]
+    shared, inner = [v for v in both if v in out], [v for v in both if v not in out]
+    rows, columns = ([v for v in each if v in out and v not in both] for each in (x, y))
     multiply, reduce = _OPERATIONS[semiring]
+    # Many tiny matrices are multiplied side by side, with their number as the innermost axis.
+    turn = int(cells(shared) >= _MANY and min(map(cells, (rows, inner, columns))) < _TINY)
 
     def arranger(scope: str, *groups: list[str]) -> Callable[[Floats], Floats]:
+        groups = groups[turn:] + groups[:turn]
         wanted = [v for group in groups for v in group]
         alone = tuple([i for i, v in enumerate(scope) if v not in wanted])
         left = [v for v in scope if v in wanted]
-        axes = [left.index(v) for v in wanted]
-        shape = [prod([sizes[v] for v in group]) for group in groups]
-        return lambda x: (reduce(x, alone) if alone else x).transpose(axes).reshape(shape)
+        axes, shape = [left.index(v) for v in wanted], list(map(cells, groups))
+        back = (2, 0, 1) if turn else (0, 1, 2)
+        return lambda x: (
+            (reduce(x, alone) if alone else x).transpose(axes).reshape(shape).transpose(back)
+        )
 
     left, right = arranger(a, shared, rows, inner), arranger(b, shared, inner, columns)
+    multiply = _side_by_side if turn and semiring == "sum" else multiply
     flat = [v for v in out if v not in a + b]  # a derivative, along an axis that was summed alone
     made = [*shared, *rows, *columns, *flat]
     shape = [1 if v in flat else sizes[v] for v in made]
@@ -75,6 +103,9 @@ def _as_matrices(formula: str, lengths: tuple[int, ...], semiring: Semiring) -> 
         return np.broadcast_to(result, full) if flat else result
 
     return run
+
+
+_side_by_side: Product = partial(np.einsum, "sri,sic->src")
 
 
 def _sum_product(x: Floats, y: Floats) -> Floats:

@@ -11,12 +11,12 @@ import numpy as np
 from metabn.errors import OWN_FILES, TooLarge
 from metabn.inference import costs
 from metabn.inference.contraction.budget import MOST_SECONDS, Conditioned, condition, show_memory
-from metabn.inference.contraction.passes import Passes
-from metabn.inference.contraction.plan import Plan
 from metabn.inference.contraction.primitives import Semiring
 from metabn.inference.contraction.underflow import ARITHMETIC, reliably, shares
 from metabn.model import Factor, Floats
-from metabn.progress import Progress
+lazy from metabn.inference.contraction.passes import Passes
+lazy from metabn.inference.contraction.plan import Plan
+lazy from metabn.progress import Progress
 
 
 class Joint(NamedTuple):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metabn.inference.contraction.plan import make_plan
 from metabn.inference.contraction.primitives import Semiring
 from metabn.inference.contraction.schedule import Joint, Schedule, normalised
 from metabn.inference.contraction.shrinking import Shrinker
 from metabn.inference.contraction.underflow import reliably
 from metabn.model import Evidence, Factor, Floats, Model, Scope
+lazy from metabn.inference.contraction.plan import make_plan
 
 
 class Problem(NamedTuple):

@@ -13,14 +13,14 @@ from metabn.errors import TooLarge
 from metabn.inference import costs
 from metabn.inference.contraction.schedule import Joint
 from metabn.inference.exact.elimination import Eliminator, pose, widened
-from metabn.inference.exact.enumeration import enumerate_joint
 from metabn.inference.exact.leaves import gate_leaves, leaf_marginals
-from metabn.inference.exact.tree import Tree
-from metabn.inference.exact.witness import Witnesses
 from metabn.model import Evidence, Floats, Model, Scope
 lazy from metabn.background import meanwhile, rehearse
 lazy from metabn.compiling import is_ready
 lazy from metabn.inference.contraction import kernels
+lazy from metabn.inference.exact.enumeration import enumerate_joint
+lazy from metabn.inference.exact.tree import Tree
+lazy from metabn.inference.exact.witness import Witnesses
 
 _REHEARSAL = "mb.example('asia').compile().most_probable({})"
 

@@ -113,7 +113,7 @@ class Program:
             return self._every_step
         wanted = np.zeros(len(self._every_step), np.int64)
         for v in targets:
-            kernels.mark(self._indicators, self.layout.feeds, self._slots[v], wanted)
+            kernels.mark(self.layout.feeds, self.layout.entries[self._slots[v]], wanted)
         return wanted
 
     def _workspace(self, semiring: Semiring) -> _Workspace:
@@ -129,7 +129,5 @@ class Program:
         for t, (old, new) in enumerate(zip(workspace.factors, self._factors, strict=True)):
             if old.values is not new.values and not np.array_equal(old.logs(), new.logs()):
                 layout.write(workspace.values, t, new, not linear)
-                step = layout.entries[t]
-                while step >= 0:
-                    workspace.stale[step], step = 1, layout.feeds[step]
+                kernels.mark(layout.feeds, layout.entries[t], workspace.stale)
         return workspace._replace(factors=self._factors)

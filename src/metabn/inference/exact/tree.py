@@ -88,7 +88,7 @@ class Tree:
             work // prod([sizes[v] for v in clique.intersection(evidence.states)])
             for work, clique in self._cliques
         )
-        return price + 2 * costs.pass_seconds(0, left) < own
+        return price + costs.pass_seconds(0, left) < own
 
     def seconds(self, variables: Iterable[int]) -> float:
         """Roughly how long one target takes, with findings on the rest of these variables."""

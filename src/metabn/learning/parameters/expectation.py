@@ -64,7 +64,9 @@ def observed(model: Model, priors: Priors, scored: bool, block: Rows[str]) -> Pa
     for v, prior in priors.items():
         names = [*model.distributions[v].parents, model.names[v]]
         if all(name in block.columns for name in names):
-            one = of_family(model, v, block.knowing(names).numbered(model), prior, scored)
+            rows = block.knowing(names).numbered(model)
+            costly = model.distributions[v].iterative  # for each row, which a count is not
+            one = of_family(model, v, rows.merged() if costly else rows, prior, scored)
             found.statistics |= one.statistics
             found.log_likelihood += one.log_likelihood
     return found

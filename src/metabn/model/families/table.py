@@ -23,10 +23,10 @@ from metabn.model.parts.arguments import (
     row_keys,
     row_name,
 )
-from metabn.model.parts.picking import Picker, count_cells, row_of
-from metabn.model.parts.slips import mistyped_row, slip
 from metabn.model.prior import Alike, Prior, Statistics
 from metabn.model.variable import Variable, as_names
+lazy from metabn.model.parts.picking import Picker, count_cells, row_of
+lazy from metabn.model.parts.slips import mistyped_row, slip
 lazy from metabn.model.parts.smoothing import imagined_counts
 
 _CACHED = ("_log_cells", "_picker")

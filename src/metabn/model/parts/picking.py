@@ -30,6 +30,21 @@ def row_of(columns: Iterable[Column], sizes: Sequence[int]) -> Column:
     return np.zeros((), dtype) if row is None else np.asarray(row)
 
 
+def alike_rows(columns: Iterable[Column], size: int) -> tuple[Column, Column]:
+    """One example of each distinct row of codes, in their order; and which each row is like."""
+    keys, span = np.zeros(size, np.int64), 1
+    for column in columns:
+        if span > 1 << 40:  # before the keys can overflow
+            keys, span = np.unique(keys, return_inverse=True)[1], size
+        states = int(column.max(initial=0)) + 1
+        keys, span = keys * states + column, span * states
+    if span > 8 * size:
+        keys, span = np.unique(keys, return_inverse=True)[1], size
+    examples = np.full(span, -1)
+    examples[keys] = np.arange(size)
+    return examples[examples >= 0], ((examples >= 0).cumsum() - 1)[keys]
+
+
 def count_cells(cells: Column, weights: Floats | None, size: int) -> Column:
     """How much weight falls in each cell."""
     if weights is None and size <= 20 and cells.itemsize == 1:  # byte comparisons are very quick

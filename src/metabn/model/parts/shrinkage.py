@@ -97,7 +97,7 @@ def shrunk(
 ) -> Shrunk:
     """MacKay's fixed point. `unit` is the variance of the score, beside that of a logit's.
 
-    If `hasty`, only the variances are those of the last round.
+    If `hasty`, only the variances are those of the last round, and there is no evidence.
     """
     root, groups, sorts, _ = layout
     pull, curvature = root.T @ quadratic.pull, root.T @ quadratic.curvature @ root
@@ -118,7 +118,7 @@ def shrunk(
             variances = (sizes + _KINSHIP * shared[sorts]) / (settled + _KINSHIP)
             variances[sorts == LEVEL] = usual[LEVEL]
     worths = np.bincount(groups, (standard**2 / left + np.log(left)) / 2)
-    log_evidence = ((sds * pull) @ standard - np.linalg.slogdet(inner)[1]) / 2
+    log_evidence = np.nan if hasty else ((sds * pull) @ standard - np.linalg.slogdet(inner)[1]) / 2
     return Shrunk(root @ (sds * standard), variances, worths, settled.sum(), float(log_evidence))
 
 

@@ -33,6 +33,7 @@ class Screen:
         self._design = np.concatenate(parts, dtype=np.float32)
         self._design -= self._design.mean(axis=1, keepdims=True)
         self._squares = np.square(self._design)
+        self._variances = self._squares.mean(axis=1)
 
     def promising(
         self, clear: Sequence[Sequence[int]], others: Mapping[int, list[int]]
@@ -85,7 +86,7 @@ class Screen:
             )
             left = own - np.linalg.lstsq(above @ above.T, above @ own.T)[0].T @ above
         squares = np.square(left)  # two rare states may never meet, yet they could have
-        usual = np.outer(self._squares.mean(axis=1), squares.sum(axis=1)) + 1e-6
+        usual = np.outer(self._variances, squares.sum(axis=1)) + 1e-6
         tests = np.square(self._design @ left.T) / np.maximum(self._squares @ squares.T, usual)
         sums = np.append(0, (tests - 1).sum(axis=1).cumsum())
         return np.asarray(np.diff(sums[self._starts]))

@@ -91,10 +91,11 @@ class Weigher:
     ) -> Weighing:
         name, seen, names = child.name, self.seen[child.name], [each.name for each in parents]
         rows = slice(None) if seen.all() else seen
-        columns = {n: self.columns[n][rows] for n in (*names, name)}
+        some = Rows({n: self.columns[n][rows] for n in (*names, name)}, int(seen.sum())).merged()
+        family = Family(self.plain, some.columns[name], some.columns, weights=some.weights)
         blank = weighted(self.plain[name], [self.plain[n] for n in names], terms)
         prior = Prior(name, 1.0, self._scales, int(seen.sum()), ordered=self._ordered)
-        return Weighing(blank, Family(self.plain, columns[name], columns), prior, 5 if terms else 3)
+        return Weighing(blank, family, prior, 5 if terms else 3)
 
     def as_table(self, child: Variable, parents: Sequence[Variable]) -> float:
         """The log likelihood of a table, with each row left out in turn."""

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, ndtr, softmax
-from scipy.stats import entropy
+from scipy.stats import entropy, truncnorm
 
 import metabn as mb
 
@@ -96,12 +96,30 @@ FAMILIES = {
         mb.Equation("Percentiles({50: 1.5 * P, 84.134: 1.5 * P + 1})"),
         lambda on, n, rng: rng.normal(1.5 * on),
     ),
+    "truncated": (
+        mb.Equation("TruncNormal(1.5 * P, 1, -1, 3)"),
+        lambda on, n, rng: truncnorm.rvs(-1 - 1.5 * on, 3 - 1.5 * on, 1.5 * on, random_state=rng),
+    ),
+    "pareto": (
+        mb.Equation("Pareto(6 - 3 * P, 1)"),
+        lambda on, n, rng: 1 + rng.pareto(6 - 3 * on),
+    ),
+    "random-sum": (
+        mb.Equation("RandomSum(Poisson(1 + 2 * P), Exponential(2))"),
+        lambda on, n, rng: rng.gamma(rng.poisson(1 + 2 * on), 0.5),
+    ),
+    "bins": (
+        mb.Bins("N", [0.5], states=YES_NO),
+        lambda on, n, rng: chance(1.0 * (n < 0.5)),
+    ),
     "curved": (mb.Equation("Normal(P + abs(N), 1)"), lambda on, n, rng: rng.normal(on + abs(n))),
 }
 LEVELS = ["plain", "candidate", "context"]
 OURS_ALONE = {"skewed", "piled", "hurdle", "terms"}  # no other format has them
-CONTINUOUS = {"gaussian", "linear", "curved", "pert", "percentiles"} | OURS_ALONE
-HYBRID = CONTINUOUS | {"logit", "probit", "softmax", "test"}
+NAMED = {"pert", "percentiles", "truncated", "pareto", "random-sum"}
+CONTINUOUS = {"gaussian", "linear", "curved"} | NAMED | OURS_ALONE
+HYBRID = CONTINUOUS | {"logit", "probit", "softmax", "test", "bins"}
+BOUNDED = {"test", "bins", "at-least", "pert", "truncated", "pareto"}  # they rule some rows out
 INEXACT = HYBRID - {"gaussian", "linear", "skewed"}
 
 
@@ -110,11 +128,13 @@ def world(family, level):
     """(network, simulated cases). W tells of X, and selects Y if it is context."""
     rng, (own, simulate) = np.random.default_rng(0), FAMILIES[family]
     on, n, first = rng.random(CASES) < 0.4, rng.normal(size=CASES), rng.random(CASES) < 0.7
+    lifts = {"P": {"on": -1}} if family == "bins" else {}  # it can have no other parent than N
+    n -= on * bool(lifts)
     x, states = simulate(on, n, rng), np.array(own.states)
     if own.states:
         x = states[(x.cumsum(axis=1) < rng.random((CASES, 1))).sum(axis=1)]
     roots = {"P": mb.Table({"on": 0.4, "off": 0.6})}
-    roots |= {"N": mb.Gaussian(0, 1)} if family in HYBRID else {}
+    roots |= {"N": mb.Gaussian(0, 1, weights=lifts)} if family in HYBRID else {}
     even = dict.fromkeys(states, 1 / len(states)) if own.states else None
     other = mb.Table(even) if even else mb.Gaussian(0, 2, scale=own.scale)
     if level == "candidate":
@@ -163,6 +183,7 @@ class World:
         self.evidence = self.fits.mean() * (1 if discrete else 2)
         self.answer = pytest.approx((self.cases["P"][self.fits] == "on").mean(), abs=0.025)
         self.prior = pytest.approx(0.4, abs=0.025)
+        self.unweighed = "density" * (family == "random-sum")  # why rows that hold X are refused
         self.exact = family not in INEXACT and not (family in CONTINUOUS and level == "context")
 
 
@@ -173,6 +194,8 @@ def w(request):
 
 def test_intervals_adapting_and_assessing(w):
     rows = w.cases[:400]
+    if w.unweighed:
+        return attempt(lambda: mb.assess(w.net, rows, "P"), w.unweighed)
     fitted = mb.fit(w.net, rows)
     posterior = fitted.query("P", w.given, interval=0.999, seed=0)
     low, high = posterior.interval("on")
@@ -194,6 +217,30 @@ def test_a_counterfactual_holds_what_forcing_gives_on_average(w):
     found = mb.counterfactual(w.net, w.name, {"P": "off"}, {"P": "on"}, seed=0)
     expected = forced[state] if state else forced.mean
     assert found.bounds(state) == pytest.approx((expected, expected), abs=0.03)
+
+
+def test_an_effect_is_the_gap_between_the_simulated_groups(w):
+    column = w.cases[w.name]
+    means = (column == "yes" if w.net.states(w.name) else column).groupby(w.cases["P"]).mean()
+    found = mb.effect(w.net, "P", w.name)
+    assert found.estimate == pytest.approx(means["on"] - means["off"], abs=0.05)
+
+
+def test_over_time(w):
+    """P is drawn anew at each step, by way of an arc that makes no difference."""
+    again = mb.Table([[0.4, 0.6]] * 2, states=["on", "off"], parents=["P[t-1]"])
+    steps = mb.DynamicNetwork({**w.net, "P": again}, start={"P": w.net["P"]})
+    rows = pd.DataFrame([w.given] * 2)
+    for ask in (steps.filter, steps.smooth):
+        assert ask(rows, "P", seed=0)["on"].tolist() == [w.answer] * 2
+    assert steps.unroll(2).query("P[1]", {f"{w.name}[1]": w.value}, seed=0)["on"] == w.answer
+
+
+def test_a_draft_keeps_it_through_edits(w):
+    if w.family != "function":
+        draft = mb.Draft(w.net).rename("P", "Q").add("Z").remove("Z")
+        assert not draft.problems
+        assert draft.network.query("Q", w.given, seed=0)["on"] == w.answer
 
 
 def attempt(job, refusal=None):
@@ -220,6 +267,8 @@ def test_methods(w):
             refusal = "exact"
         if method == "enumeration" and w.family in HYBRID:
             refusal = "cannot be enumerated"
+        if method == "gibbs":
+            refusal = w.unweighed
         if method == "rejection" and w.value == 1:
             refusal = "number"
         for ask in (
@@ -249,6 +298,7 @@ def test_rows(w):
     assert net.predict_proba(rows, "P", **options)["on"][0] == w.answer
     assert np.exp(net.log_likelihood(rows, **options)[0]) == pytest.approx(w.evidence, abs=0.02)
     gappy = w.cases[:30].mask(np.random.default_rng(0).random((30, len(net))) < 0.3)
+    gappy = gappy.assign(X=np.nan) if w.unweighed else gappy
     assert net.impute(gappy, samples=1000, seed=0).notna().all(axis=None)
     assert net.predict(gappy, "X", samples=1000, seed=0).notna().all()
 
@@ -257,9 +307,11 @@ def test_rows(w):
 def test_fitting(w, share):
     rows = w.cases[:3000]
     gappy = rows.mask(np.random.default_rng(0).random(rows.shape) < share)
+    if w.unweighed:
+        return attempt(lambda: mb.fit(w.net, gappy).log_likelihood(rows), w.unweighed)
     shuffled = rows.assign(X=rows["X"].to_numpy()[::-1])  # in which X depends on nothing
     start = w.net if share or w.family == "test" else mb.fit(w.net, shuffled)
-    if not share and w.family not in ("test", "at-least", "pert") and w.net["X"].free_parameters:
+    if not share and w.family not in BOUNDED and w.net["X"].free_parameters:
         assert start.log_likelihood(shuffled).mean() > w.net.log_likelihood(shuffled).mean() + 0.01
     fitted = mb.fit(start, gappy, max_iter=4 if share else 50)
     assert all(fitted[n] != each for n, each in w.net.items() if each.free_parameters and n != "Y")
@@ -275,6 +327,8 @@ def test_levels(w):
     case = w.cases.iloc[0].to_dict()
     top = "S" if w.level == "candidate" else "P"
     lower = {name: x for name, x in case.items() if name != top}
+    if w.unweighed:
+        return attempt(lambda: w.net.adapt([lower]), "No exact method applies to 'X'")
     adapted = w.net.adapt([lower])
     assert adapted.query(top).to_dict() == pytest.approx(w.net.query(top, lower).to_dict())
     context = {"S": "a"} if w.level == "candidate" else {"W": "yes"}
@@ -315,8 +369,10 @@ def test_formats(w, format, tmp_path):
     path = tmp_path / f"model.{format}"
     if format in ("json", "toml"):
         kept = w.family != "function"
-    elif w.family in OURS_ALONE:
+    elif w.family in OURS_ALONE or w.unweighed:
         kept = False
+    elif w.family == "bins":
+        kept = format == "xdsl" and w.level != "candidate"
     elif w.family in HYBRID:
         linear = w.exact and w.level != "context"
         kept = (format == "net" and linear) or (
@@ -360,9 +416,17 @@ def test_commands(w, cli, tmp_path, monkeypatch):
         ["draw", "-o", "m.svg", *given, *fixed],
         ["adapt", "one.csv", "-o", "adapted.toml"],
         ["decide"],
+        ["counterfactual", w.name, "--given", "P=off", "--do", "P=on", *fixed],
+        ["effect", "P", w.name],
+        ["importance", w.name],
+        ["edit", "--add", "Z", 'kind = "gaussian", mean = 0, sd = 1', "-o", "edited.toml"],
     ]
     w.cases[:1].to_csv("one.csv", index=False)
-    refused = {"decide": "no Utility"}
+    refused = {"decide": "no Utility"} | (
+        {} if w.net.states(w.name) else {"importance": "continuous"}
+    )
+    if w.unweighed:
+        refused |= dict.fromkeys(["predict", "assess", *["adapt"] * (w.level != "plain")], "'X'")
     for name, *rest in commands:
         code, _, err = cli(name, "m.toml", *rest)
         assert (name, code) == (name, 2 * (name in refused)), err

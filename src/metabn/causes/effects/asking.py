@@ -1,7 +1,7 @@
 """`effect`."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -27,16 +27,19 @@ from metabn.graph.formulas import mentioned
 from metabn.graph.identification import Identified
 from metabn.graph.origin import Origin
 from metabn.inference.doubts.spread import Moves, combined, figures_of
+from metabn.inference.methods import PRECISION
 from metabn.learning.cases import Cases
 from metabn.meta.metanetwork import Metanetwork
-from metabn.model import Floats
+from metabn.model import Findings, Floats
 from metabn.network import Network
 from metabn.results.intervals import checked_level
+from metabn.results.posterior import Posterior
 lazy from metabn.causes.effects.adjusting import adjusted
 lazy from metabn.causes.effects.following import followed
 
 METHODS = ("auto", "least-squares")
 _FEW_UNMATCHED = 0.02  # of the rows, which is not worth a word
+_ROUGH, _FINEST = 0.05, 0.002  # the precision of either side, where it is integrated
 
 
 class _Asked(NamedTuple):
@@ -212,10 +215,11 @@ def _from_numbers(found: Effect, net: Network, asked: _Asked) -> None:
     value, variance, terms, doubts = 0.0, 0.0, list[tuple[float, Moves]](), None
     with suppress(ModelError):
         doubts = net.doubts(net.answers)
-    for sign, setting in ((1, contrast.on), (-1, contrast.off)):
-        do = {found.treatment: contrast.named(setting)}
-        posterior = net.query(found.outcome, do=do, seed=0, precision=0.002)
-        figures, shares = figures_of(posterior), worths if len(worths) else np.array([1.0, 0.0])
+    sides = [{found.treatment: contrast.named(each)} for each in (contrast.on, contrast.off)]
+    shares = worths if len(worths) else np.array([1.0, 0.0])
+    posteriors = _outcomes(net, found.outcome, sides, shares)
+    for sign, do, posterior in zip((1, -1), sides, posteriors, strict=True):
+        figures = figures_of(posterior)
         errors = np.array([*map(posterior.stderr, posterior)] or [posterior.stderr(), 0.0])
         value += sign * float(shares @ np.where(shares, figures, 0))
         variance += float(np.abs(shares) @ errors) ** 2
@@ -238,6 +242,23 @@ def _from_numbers(found: Effect, net: Network, asked: _Asked) -> None:
         else "which are taken as certain"
     )
     found.notes.append(f"From the network's own numbers, {basis}.")
+
+
+def _outcomes(
+    net: Network, name: str, sides: Sequence[Findings], shares: Floats
+) -> list[Posterior]:
+    """Each as precise as their difference needs, which a rough look tells."""
+    rough = [net.query(name, do=do, seed=0, precision=_ROUGH) for do in sides]
+    if all(each.exact for each in rough):
+        return rough
+    figures = np.nan_to_num([figures_of(each) for each in rough], posinf=0, neginf=0)
+    means, sd = figures @ shares, 0.0 if len(rough[0]) else figures[:, 1].max()
+    least = 0.16 * sd + 1e-300  # about the size that a mean of 0 is held to
+    wanted = PRECISION * max(np.ptp(means), 2 * least) / np.maximum(np.abs(means), least)
+    return [
+        net.query(name, do=do, seed=0, precision=precision)
+        for do, precision in zip(sides, wanted.clip(_FINEST, _ROUGH).tolist(), strict=True)
+    ]
 
 
 def _settle(found: Effect, title: str, estimate: Estimate, worths: Floats) -> None:

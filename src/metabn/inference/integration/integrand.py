@@ -243,8 +243,9 @@ class Integrand:
 
 def no_density(name: str) -> EvidenceError:
     return EvidenceError(
-        f"{name!r} has no density to weigh a number by: at least at times, it is determined by its "
-        "parents. Give an interval instead: Between(low, high), or low..high in a command."
+        f"{name!r} has no density to weigh a number by: it mixes several random terms or, at least "
+        "at times, is determined by its parents. Give an interval instead: Between(low, high), or "
+        "low..high in a command."
     )
 
 

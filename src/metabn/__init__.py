@@ -86,7 +86,7 @@ lazy from metabn.network import Network as Network
 lazy from metabn.results.posterior import Posterior as Posterior
 lazy from metabn.view import draw as draw, explore as explore, report as report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Classifier needs an extra, so `import *` leaves it out.
 __all__ = [name for name in dir() if name[0] != "_" and name != "Classifier"]

@@ -125,6 +125,10 @@ def cases() -> dict[str, Case]:
         "real columns": Case(
             skewed, [("Y", {"A": "yes"}), ("N", {"A": "no"}), ("Paid", {}), ("A", {"Y": 5.0})]
         ),
+        "a long tail": Case(
+            mb.Network({"A": _table(0.4), "Y": mb.Equation("LogNormal(0.6 * A, 1.5)")}),
+            [("Y", {}), ("Y", {"A": "yes"})],
+        ),
         "sites": Case(
             sites,
             [("Y", {"Site": "a", "X": 1.0}), ("Y", {}), ("B", {"Site": "a"}), ("B", {"Site": "d"})],

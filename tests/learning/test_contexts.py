@@ -219,3 +219,20 @@ def test_piled_candidates_find_their_own_spreads():
     piled = mb.Gaussian(0, 1, scale=mb.Scale([0, 0, 1], [-1, 0, 1]))
     net = mb.fit(mb.Network({"y": piled}), data, context="site")
     assert sorted(each.sd for each in net["y"].leaves) == pytest.approx([0.3, 1], abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_column_does_not_stand_in_for_the_regime(seed):
+    rng = np.random.default_rng(seed)
+    chances = {
+        f"C{i}": rng.dirichlet([0.7] * size, 2) for i, size in enumerate([3, 4, 12, 5, 20, 3])
+    }
+    classes = {
+        name: mb.Table(rows, states=[f"s{k}" for k in range(rows.shape[1])], parents=["Class"])
+        for name, rows in chances.items()
+    }
+    truth = mb.Network({"Class": mb.Table({"a": 0.65, "b": 0.35}), **classes})
+    rows = truth.sample(4000, seed=seed).drop(columns="Class")
+    found = mb.learn(rows, regimes=2).predict(rows, "regime") == "1"
+    agreement = (found == (truth.predict(rows, "Class") == "a")).mean()
+    assert max(agreement, 1 - agreement) > 0.97

@@ -10,6 +10,7 @@ import metabn as mb
 from metabn.examples.textbook import chance
 from metabn.inference import costs
 from metabn.learning import cases
+from metabn.model import Rows
 from oracle import close
 from randomness import (
     binary,
@@ -239,3 +240,14 @@ def test_the_commands(cli, tmp_path):
     rows.write_text("Work\n" + "lazy\n" * 70_000 + "lasy\n")
     code, _, err = cli("predict", "wealth", rows, "Country", "-o", out)
     assert (code, "line 70002" in err, out.read_text()) == (2, True, before)
+
+
+@pytest.mark.parametrize(("width", "states"), [(3, 3), (30, 50)])
+def test_merged_rows_keep_every_distinct_row_and_its_weight(width, states):
+    rng = np.random.default_rng(0)
+    cells = rng.integers(states, size=(400, width), dtype=np.int8)[rng.integers(400, size=3000)]
+    frame, weights = pd.DataFrame(cells), rng.random(3000)
+    merged = Rows(dict(enumerate(cells.T)), 3000, weights).merged()
+    expected = pd.Series(weights).groupby([frame[i] for i in frame]).sum()
+    assert list(zip(*merged.columns.values(), strict=True)) == list(expected.index)
+    assert merged.weights == pytest.approx(expected.to_numpy())

@@ -171,3 +171,16 @@ def test_the_command(cli, tmp_path):
     assert mb.load(tmp_path / "m.toml") == mb.learn(DATA, required=[("E", "A")])
     assert result["score"] == close(mb.learn(DATA).report.score)
     assert "E -> A" in cli(*arguments)[1]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_direction_is_not_settled_by_which_table_is_smaller(seed):
+    """Cause -> Effect <- Both takes more numbers than Both -> Effect -> Cause, a near fit."""
+    rng, size = np.random.default_rng(seed), 6000
+    cause, (a, b) = rng.integers(12, size=size), rng.random((2, size)) < 0.35
+    both = rng.random(size) < 1 - 0.9 * np.where(a, 0.3, 1) * np.where(b, 0.5, 1)
+    effect = rng.logistic(size=size) < 1.5 * both - 1 + rng.normal(size=12)[cause]
+    columns = {"A": a, "B": b, "Both": both, "Effect": effect, "Cause": [f"s{i}" for i in cause]}
+    report = mb.learn(pd.DataFrame(columns)).report
+    assert ("Cause", "Effect") in report.arcs or ("Effect", "Cause") in report.undecided
+    assert {("A", "Both"), ("B", "Both")} <= set(report.arcs) - set(report.undecided)

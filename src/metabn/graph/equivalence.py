@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 
+type Arcs = Collection[tuple[str, str]]
+
 
 class Pdag:
     """A graph with both arcs and undirected edges. Searches may change one in place."""
@@ -51,24 +53,29 @@ class Pdag:
         return f"<Pdag with arcs {self.arcs} and edges {self.edges}>"
 
 
-def cpdag(parents: Mapping[str, Collection[str]]) -> Pdag:
-    """The class of the acyclic graph with these parents: its v-structures, and what they force."""
+def cpdag(parents: Mapping[str, Collection[str]], doubted: Arcs = ()) -> Pdag:
+    """The class of the acyclic graph with these parents: its v-structures, and what they force.
+
+    A `doubted` arc is left undirected, and so it settles no other.
+    """
     graph = Pdag(parents, edges=((a, b) for b, above in parents.items() for a in above))
     for child, above in parents.items():
-        for a in above:
-            if any(a != b and not graph.adjacent(a, b) for b in above):
+        sure = [a for a in above if (a, child) not in doubted]
+        for a in sure:
+            if any(a != b and not graph.adjacent(a, b) for b in sure):
                 graph.orient(a, child)
-    apply_meek_rules(graph)
+    apply_meek_rules(graph, doubted)
     return graph
 
 
-def apply_meek_rules(graph: Pdag) -> None:
+def apply_meek_rules(graph: Pdag, doubted: Arcs = ()) -> None:
     """Direct every edge whose other direction would force a cycle or a new v-structure."""
     waiting = graph.edges
     while waiting:
         edge = waiting.pop()
         for a, b in (edge, (edge[1], edge[0])):
-            if b in graph.neighbours[a] and _forced(graph, a, b):
+            is_open = b in graph.neighbours[a] and (a, b) not in doubted and (b, a) not in doubted
+            if is_open and _forced(graph, a, b):
                 graph.orient(a, b)
                 # A new arc can only settle edges at its ends, or at a child of its head.
                 near = sorted({a, b, *graph.children[b]})

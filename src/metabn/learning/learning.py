@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from math import log
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from metabn.learning.fitting import (
     with_scales,
 )
 from metabn.learning.parameters.estimation import Estimator, Settings, summary
+from metabn.learning.parameters.expectation import expected
 from metabn.learning.parameters.templates import Families, with_families
 from metabn.learning.report import FitReport
 from metabn.learning.sites.candidates import Parents, by_context, by_regime
@@ -175,19 +177,33 @@ def _fitted(found: Found, cases: Cases, block: Rows[str], settings: Settings) ->
 
 
 def _with_regimes(finder: Finder, block: Rows[str], count: int) -> tuple[Network, Found]:
-    """A tree is the first graph, since a richer one would explain the regimes away with arcs."""
+    """The better of two starts: a tree, and no arcs at all.
+
+    A richer graph would explain the regimes away with arcs, and at times even a tree does.
+    """
     variables, strategy, settings = finder.variables, finder.strategy, finder.settings
     knowledge = strategy.knowledge._replace(required=(), max_parents=1)
-    found = [
-        Finder(variables, (), Strategy("auto", "bic", knowledge, None, 1, 0), settings).find(block)
-    ]
+    tree = Finder(variables, (), Strategy("auto", "bic", knowledge, None, 1, 0), settings).find(
+        block
+    )
 
-    def search(rows: Rows[str], regime: Variable) -> Parents:
-        within = Finder({**variables, regime.name: regime}, [regime.name], strategy, settings)
-        found.append(within.find(rows, rows))
-        return found[-1].parents
+    def starting_from(parents: Parents) -> tuple[Network, Found]:
+        found = []
 
-    return by_regime(variables, found[0].parents, block, count, settings, search=search), found[-1]
+        def search(rows: Rows[str], regime: Variable) -> Parents:
+            within = Finder({**variables, regime.name: regime}, [regime.name], strategy, settings)
+            found.append(within.find(rows, rows))
+            return found[-1].parents
+
+        return by_regime(variables, parents, block, count, settings, search=search), found[-1]
+
+    def bic(network: Network) -> float:
+        fit = expected(network.model, {}, settings.memory, settings.seed, block).log_likelihood
+        return fit - log(block.size) / 2 * network.free_parameters
+
+    starts: list[Parents] = [tree.parents]
+    starts += [dict.fromkeys(tree.parents, ())] if any(tree.parents.values()) else []
+    return max(map(starting_from, starts), key=lambda each: bic(each[0]))
 
 
 def _resample(report: FitReport, finder: Finder, block: Rows[str], times: int) -> None:

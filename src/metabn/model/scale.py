@@ -8,6 +8,7 @@ import numpy as np
 
 from metabn.errors import ModelError
 from metabn.model.factor import Floats, log
+from metabn.model.parts.arguments import as_number
 lazy from metabn.model.parts import normal
 
 Numbers = Literal["real", "rounded", "counted"]
@@ -22,13 +23,21 @@ class Scale:
     A value that is given twice is a pile: it has the chance of all the scores between its two. A
     pile at an end takes the whole tail, so the variable never passes it. `numbers` is "real",
     "rounded" (continuous, but written in whole numbers) or "counted" (each whole number is a pile).
+    `cases` counts the rows whose quantiles it is, if it was learned.
 
     >>> rain = mb.Gaussian(0, 1, scale=mb.Scale([0, 0, 5, 40], [-1, 0.2, 1, 2.5]))
     """
 
     def __init__(
-        self, values: Iterable[float], scores: Iterable[float], numbers: Numbers = "real"
+        self,
+        values: Iterable[float],
+        scores: Iterable[float],
+        numbers: Numbers = "real",
+        cases: float | None = None,
     ) -> None:
+        self._cases = None if cases is None else as_number(cases, "A scale's `cases`")
+        if self._cases is not None and not self._cases >= 1:
+            raise ModelError(f"A scale's `cases` are 1 or more, not {cases!r}.")
         try:
             x, z = (np.array(list(each), np.float64) for each in (values, scores))
         except TypeError, ValueError, OverflowError:
@@ -55,14 +64,23 @@ class Scale:
         """From itself, or from its arguments as a model file holds them."""
         if isinstance(given, Scale):
             return given
-        if isinstance(given, Mapping) and given.keys() - {"numbers"} == {"values", "scores"}:
+        if isinstance(given, Mapping) and given.keys() - {"numbers", "cases"} == {
+            "values",
+            "scores",
+        }:
             return cls(**given)
         raise ModelError(f"A scale has values, scores and perhaps numbers, not {given!r:.60}.")
 
     def arguments(self) -> dict[str, Any]:
-        """Its values, scores and numbers."""
+        """As its constructor takes them."""
         numbers = {} if self._numbers == "real" else {"numbers": self._numbers}
-        return {"values": self._x.tolist(), "scores": self._z.tolist(), **numbers}
+        cases = {"cases": self._cases} if self._cases else {}
+        return {"values": self._x.tolist(), "scores": self._z.tolist(), **numbers, **cases}
+
+    @property
+    def cases(self) -> float | None:
+        """How many rows it was learned from, or None if it was stated."""
+        return self._cases
 
     @property
     def is_whole(self) -> bool:

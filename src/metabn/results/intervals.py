@@ -37,10 +37,16 @@ def checked_level(level: object) -> float:
 
 
 def around_means(
-    means: Floats, variances: Floats, level: float, ends: tuple[float, float] = (-np.inf, np.inf)
+    means: Floats, variances: Floats, skews: Floats, level: float, ends: tuple[float, float]
 ) -> tuple[Floats, Floats]:
-    reach = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(variances)
-    return np.clip(means - reach, *ends), np.clip(means + reach, *ends)
+    """The side to which an estimate is skewed reaches further, by its Edgeworth expansion."""
+    z = NormalDist().inv_cdf((1 + level) / 2)
+    further = (skews * (2 * z**2 + 1) / 6).clip(-2 * z, 2 * z)
+    low, high = means + np.sqrt(variances) * [
+        np.minimum(further, 0) - z,
+        np.maximum(further, 0) + z,
+    ]
+    return np.clip(low, *ends), np.clip(high, *ends)
 
 
 @np.errstate(all="ignore")

@@ -144,6 +144,13 @@ def test_intervals_hold_the_truth_as_often_as_they_say(name):
     assert 0.83 < coverage.answers(coverage.cases()[name], 80).mean() < 0.98
 
 
+def test_a_long_tail_is_as_unsure_as_its_sample_mean_and_more_so_above():
+    values = np.random.default_rng(0).lognormal(0, 1.5, 2000)
+    found = mb.fit(mb.Dag([], ["Y"]), pd.DataFrame({"Y": values})).query("Y", interval=0.9)
+    (low, high), usual = found.interval(), stats.norm.ppf(0.95) * stats.sem(values)
+    assert 0.9 * usual < found.mean - low < high - found.mean < 3 * usual
+
+
 def test_a_state_that_no_row_had_is_not_ruled_out():
     net = mb.fit(
         mb.Dag([], ["A"]), pd.DataFrame({"A": ["no"] * 50}), kinds={"A": ["yes", "no"]}, prior=0

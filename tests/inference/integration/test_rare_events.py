@@ -222,3 +222,9 @@ def test_a_pile_on_one_value_is_shown():
     net = Network({"Top": chance(1e-4), "Loss": Equation("If(Top, LogNormal(10, 1), 0)")})
     bars = repr(net.query("Loss", seed=0)).splitlines()[1:]
     assert [line.split()[0] for line in bars] == ["0", "more"]
+
+
+def test_a_heavy_tail_beside_another_source_has_errors_that_hold():
+    net = Network({"Z": Gaussian(0, 1), "Y": Equation("Pareto(1.5, 1) + Z")})
+    answers = [net.query("Y", seed=seed) for seed in range(60)]
+    assert np.sqrt(np.mean([((each.mean - 3) / each.stderr()) ** 2 for each in answers])) < 1.15

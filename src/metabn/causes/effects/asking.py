@@ -242,6 +242,8 @@ def _from_numbers(found: Effect, net: Network, asked: _Asked) -> None:
         else "which are taken as certain"
     )
     found.notes.append(f"From the network's own numbers, {basis}.")
+    if not all(each.exact for each in posteriors):
+        found.notes.append("It was integrated numerically, and the interval allows for that error.")
 
 
 def _outcomes(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from metabn.inference.doubts.scales import from_scale
 from metabn.inference.doubts.spread import Doubts, figures_of
 from metabn.model import Evidence, Floats, Rows, Scope, Variable
 from metabn.results.intervals import Interval, around_chances, around_means
@@ -43,5 +44,9 @@ def _ends(
     if variable.states:
         low, high = around_chances(centres, variances, level)
     else:
-        low, high = around_means(centres[:, :1], variances, level, variable.ends)
+        skews = np.zeros(len(centres))
+        if (scale := variable.scale) and scale.cases:
+            more, skews = from_scale(scale, scale.cases, centres)
+            variances = variances + (variances > 0) * more[:, None]
+        low, high = around_means(centres[:, :1], variances, skews[:, None], level, variable.ends)
     return np.minimum(low, answers[:, : low.shape[1]]), np.maximum(high, answers[:, : low.shape[1]])

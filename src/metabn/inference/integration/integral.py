@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from metabn.errors import TooFewSamples
 from metabn.inference import costs
+from metabn.inference.integration.fitting import around_heaviest
 from metabn.inference.integration.integrand import Integrand
 from metabn.inference.integration.proposal import BLIND, Points, Shares, place, scaled
 from metabn.inference.integration.search import search
@@ -19,6 +20,7 @@ from metabn.threads import in_parallel
 
 _BLOCK = 120_000  # cells that are evaluated at a time, which keeps them near the caches
 TRUSTED = 60  # independent points that a cell must be worth, for its own error to be believed
+_MOST_HINTED = 4  # sources, up to which a search is told of the heaviest point so far
 _CLIPPED = 0.003  # of the weight may lie above the bound that draws are accepted by
 
 Cell = tuple[int, int]  # a row of the table and a combination
@@ -90,7 +92,7 @@ class Integral:
         each = max(each // blocks, 4 * len(shares)) if blocks > 1 else each
         picks = np.arange(count)[:, None]
 
-        def evaluate(rng: Generator) -> tuple[Floats, list[Column]]:
+        def evaluate(rng: Generator) -> tuple[Floats, list[Column], Floats]:
             z, prior = place(shares, integrand.width, Points(REPLICAS, each, rng))
             logs, values, _ = integrand(z, picks, rng)
             if (undefined := np.isnan(logs)).any():
@@ -99,16 +101,20 @@ class Integral:
                     integrand.require_defined(z, prior, undefined, rng)
                 logs = np.where(undefined, -np.inf, logs)
             shape = count, REPLICAS, -1
-            return (logs + prior).reshape(shape), [x.reshape(shape) for x in values.values()]
+            logs = (logs + prior).reshape(shape)
+            tops = z[:_MOST_HINTED, logs.reshape(count, -1).argmax(axis=1)]
+            return logs, [x.reshape(shape) for x in values.values()], tops
 
         found = list(in_parallel(evaluate, [self._streams.take() for _ in range(blocks)]))
-        logs = np.concatenate([logs for logs, _ in found], axis=2)
+        logs = np.concatenate([logs for logs, _, _ in found], axis=2)
+        best = np.argmax([logs.max(axis=(1, 2)) for logs, _, _ in found], axis=0)
+        self._heaviest = np.array([tops for _, _, tops in found])[best, :, np.arange(count)]
         self.points, top = logs[0].size, np.maximum(logs.max(axis=(1, 2)), -1e300)
         self._log_scale = top - np.log(self.points)
         self.weights = np.exp(logs - top[:, None, None])  # by combination, replica and point
         self.values = {
             v: np.nan_to_num(
-                np.concatenate([values[i] for _, values in found], axis=2),
+                np.concatenate([values[i] for _, values, _ in found], axis=2),
                 posinf=1e300,
                 neginf=-1e300,
             )
@@ -175,6 +181,8 @@ class Integral:
             if row
             else []
         )
+        if start and not row and integrand.width <= _MOST_HINTED:  # it may show a missed mode
+            start = [*start, *around_heaviest(self._heaviest[combination, :, None], np.zeros(1))]
         has_been_met = bool(earlier or (self.points and self.table.worth[cell] >= TRUSTED))
         wary = afresh and has_been_met and cell not in self.checked
         self.checked.update([cell] if wary else [])

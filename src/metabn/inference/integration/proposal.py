@@ -69,7 +69,9 @@ class OneTail:
     """One source, each in its turn, goes far into either tail."""
 
     def draw(self, width: int, points: Points) -> Floats:
-        z, place = points.normal(width), points.uniform(1)[0] * width
+        # One lattice for all: two would run in step, and their points would stay on one line.
+        both = points.normal(1 + width)
+        z, place = both[1:], np.minimum(ndtr(both[0]), 1 - 1e-15) * width
         chosen = place.astype(np.intp)
         np.put_along_axis(z, chosen[None], _TAIL_SCALE * _laplace(place - chosen)[None], 0)
         return z

@@ -34,6 +34,15 @@ Buffers = tuple[Floats, Floats, Floats]  # values, derivatives and the pool
 
 
 @kernel
+def _take(table: Ints, p: int, starts: Ints, t: int, pool: Floats, v: Floats) -> None:
+    """Copy the cells of row `t` to where program `p` reads them."""
+    for i in range(table[p, OWN_CELLS]):
+        v[table[p, OWN] + i] = pool[starts[t, 0] + i]
+    for i in range(table[p, MORE_CELLS]):
+        v[table[p, MORE] + i] = pool[starts[t, 1] + i]
+
+
+@kernel
 def walk(
     programs: Programs,
     path: Walk,
@@ -74,10 +83,7 @@ def walk(
             for i in range(table[p, IN_CELLS]):
                 messages[at + i] = message[i]
             at += table[p, IN_CELLS]
-        for i in range(table[p, OWN_CELLS]):
-            v[table[p, OWN] + i] = pool[starts[t, 0] + i]
-        for i in range(table[p, MORE_CELLS]):
-            v[table[p, MORE] + i] = pool[starts[t, 1] + i]
+        _take(table, p, starts, t, pool, v)
         own, out, cells = (
             steps[table[p, STEP] : table[p, STEP_END]],
             table[p, OUT_PLACES],
@@ -161,10 +167,7 @@ def walk_back(
         at -= table[p, IN_CELLS]
         for i in range(table[p, IN_CELLS]):
             v[places[table[p, IN_PLACES] + i]] = messages[at + i]
-        for i in range(table[p, OWN_CELLS]):
-            v[table[p, OWN] + i] = pool[starts[t, 0] + i]
-        for i in range(table[p, MORE_CELLS]):
-            v[table[p, MORE] + i] = pool[starts[t, 1] + i]
+        _take(table, p, starts, t, pool, v)
         own, out, cells = (
             steps[table[p, STEP] : table[p, STEP_END]],
             table[p, OUT_PLACES],

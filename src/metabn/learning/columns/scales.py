@@ -78,7 +78,11 @@ def fit_scales(
             scales[name] = each._replace(scores=scores).scale()
         else:
             scales[name] = each.straight(float(known[name].mean()), float(known[name].std()))
-    return {name: scale for name, scale in scales.items() if scale}
+    return {
+        name: Scale(**scale.arguments(), cases=len(known[name]))
+        for name, scale in scales.items()
+        if scale
+    }
 
 
 def _without_misfits(rows: Rows[str], ranks: Mapping[str, Ranks]) -> Rows[str]:

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metabn.graph.equivalence import Pdag, apply_meek_rules, cpdag
-from metabn.graph.links import reach
 from metabn.inference.batch.completing import filled, roughly_filled
 from metabn.learning.cases import Cases
 from metabn.learning.parameters.choosing import chosen_family, scores_of
@@ -15,6 +13,7 @@ from metabn.learning.parameters.hurdles import with_hurdles
 from metabn.learning.parameters.templates import template
 from metabn.learning.sites.candidates import Grouper, blank_of
 from metabn.learning.structure.constraints import Constraints, Knowledge
+from metabn.learning.structure.directions import undecided
 from metabn.learning.structure.orderings import search_orderings
 from metabn.learning.structure.scores import Scores, members
 from metabn.learning.structure.widening.families import MOST_ROWS, widened
@@ -143,7 +142,10 @@ class Finder:
         score = sum(map(scores.of, range(len(names)), masks))
         stated = Constraints(names, strategy.knowledge, len(variables) - len(names))
         is_free = target is None and hub is None
-        return Found(parents, blank, _undecided(parents, masks, stated, is_free), score, whole)
+        judge = Scores(variables, columns, "bic") if scores.bayesian else scores
+        return Found(
+            parents, blank, undecided(parents, masks, judge, stated, is_free), score, whole
+        )
 
 
 def _groupings(
@@ -160,27 +162,6 @@ def _groupings(
         for each, i in numbers.items()
     }
     return columns, own
-
-
-def _undecided(
-    parents: Mapping[str, Sequence[str]], masks: Sequence[int], rules: Constraints, is_free: bool
-) -> list[tuple[str, str]]:
-    """The arcs whose direction neither the rows nor the user's rules settle.
-
-    Only clear parents count as evidence, groupings of contexts among them. There is none unless
-    the search `is_free`, and did not arrange the graph around one variable.
-    """
-    clear = {str(v): list(map(str, members(mask))) for v, mask in enumerate(masks)}
-    pdag = cpdag({u: [] for each in clear.values() for u in each} | clear)
-    apply_meek_rules(rules.oriented(pdag))
-    arcs = {
-        (str(rules.id(p)), str(rules.id(name))): (p, name)
-        for name, each in parents.items()
-        for p in each
-    }
-    stated = rules.oriented(Pdag(clear, edges=arcs))
-    below = {v: reach(pdag.children, [v]) if is_free else () for v in clear}
-    return [arc for (a, b), arc in arcs.items() if b in stated.neighbours[a] and b not in below[a]]
 
 
 def _hub(variables: Sequence[Variable], masks: Sequence[int], rules: Constraints) -> int | None:

@@ -84,8 +84,15 @@ class Scores:
             return _fitted([self._variables[v] for v in family], [self.columns[v] for v in family])
         if not self.is_table(child, parents):
             return self.mixed.likelihood(child, list(members(parents)))
-        count = prod([self.sizes[v] for v in members(parents)]) * (self.sizes[child] - 1)
+        count = self.count(child, parents)
         return self.of(child, parents) + 0.5 * log(self.rows) * count, count
+
+    def count(self, child: int, parents: int) -> int:
+        """The free parameters of a table over the discrete members, and of the numbers' weights."""
+        sizes, size = [self.sizes[v] for v in members(parents)], self.sizes[child]
+        if not size:
+            return 2 + sum(each - 1 if each else 1 for each in sizes)
+        return (prod(filter(None, sizes)) + sizes.count(0)) * (size - 1)
 
     @cached_property
     def mixed(self) -> Mixed:

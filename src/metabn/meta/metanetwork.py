@@ -228,9 +228,10 @@ class Metanetwork(Network):
     def _case(self, findings: Any, number: int) -> Evidence:
         try:
             if isinstance(findings, Mapping):
-                named = match_columns(list(map(str, findings)), self)
                 cells = {str(key): cell for key, cell in findings.items()}
-                cells = {n: cells.pop(column) for n, column in named.items()} | cells
+                if not cells.keys() <= self.model.ids.keys():
+                    named = match_columns(list(cells), self)
+                    cells = {n: cells.pop(column) for n, column in named.items()} | cells
                 findings = {
                     n: x for n, cell in cells.items() if (x := self._cell(n, cell)) is not None
                 }
@@ -240,8 +241,12 @@ class Metanetwork(Network):
 
     def _cell(self, name: str, cell: object) -> object:
         """The finding that a cell would be in a table, or None if it is empty."""
-        variable, text = self.model.variables[self.model.id(name)], text_of(cell)
-        if not text or (is_missing(text) and variable.find(cell, None, DataError) is None):
+        variable = self.model.variables[self.model.id(name)]
+        if type(cell) is str and cell in variable.codes:  # as nearly all are
+            return cell
+        if not (text := text_of(cell)) or (
+            is_missing(text) and variable.find(cell, None, DataError) is None
+        ):
             return None
         return number_of(cell, None) if isinstance(cell, str) and not variable.states else cell
 

@@ -89,7 +89,7 @@ class Gaussian(Weighted):
     def linear(self, columns: Mapping[str, Column]) -> Linear:
         if self.iterative:
             raise Intractable("It has piles on single values.")
-        if curved := self.predictor.curved - columns.keys():
+        if curved := [name for name in self.predictor.curved if name not in columns]:
             raise Intractable(f"It is not linear in {listing(sorted(curved))}.")
         slopes = {name: w for name, w in self.predictor.slopes.items() if name not in columns}
         return Linear(self.predictor(columns), self.sd, slopes)

@@ -261,7 +261,7 @@ class Equation(Computed):
 
     @np.errstate(all="ignore")
     def linear(self, columns: Mapping[str, Column]) -> Linear:
-        if scored := self._scored - columns.keys():
+        if scored := [name for name in self._scored if name not in columns]:
             raise Intractable(f"It is not linear in the score of {listing(sorted(scored))}.")
         form = meaning.linear(self._form(columns), columns)
         total = form.mean + form.sd + sum(form.slopes.values())

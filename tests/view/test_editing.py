@@ -101,6 +101,23 @@ def test_by_keyboard_alone(visit, tmp_path):
     assert saved(page, path).query("B")["yes"] == pytest.approx(0.18)
 
 
+def test_typing_in_a_menu_outlasts_an_answer(visit):
+    coins = {name: mb.Table({"heads": 0.5, "tails": 0.5}) for name in ("Left", "Lower", "Other")}
+    page, held = visit(mb.Network(coins)), []
+    page.locator("#canvas").press("e")
+    name_of(page, "Other")
+    page.route("**/api/beliefs", lambda route: held.append(route), times=1)
+    type_cells(page, "0.25\n")
+    page.wait_for_selector("#canvas[aria-busy=true]")
+    page.locator("#canvas").press("p")
+    page.keyboard.type("L")
+    held[0].continue_()
+    chance(page, "Other").to_have_text("25.0%")
+    page.wait_for_timeout(100)
+    page.keyboard.type("o\n")
+    expect(page.get_by_label("Remove the arc from Lower")).to_be_visible()
+
+
 def test_a_long_table_is_a_spreadsheet(visit):
     nodes = {name: mb.Table(dict.fromkeys(range(10), 0.1)) for name in "ABCD"}
     nodes["X"] = mb.Table(np.full((10, 10, 10, 10, 3), 1 / 3), states=[*"abc"], parents=[*"ABCD"])

@@ -143,10 +143,11 @@ def test_intervals_can_be_shown_where_cases_are_known(visit):
     expect(page.locator("#status")).to_contain_text("take the graph as given")
 
 
-def test_a_tab_from_before_a_restart_shows_no_answers(visit):
-    page = visit("asia")
+def test_a_tab_from_before_a_restart_shows_no_answers(visit, tmp_path):
+    mb.save(mb.example("asia"), path := tmp_path / "asia.toml")  # so no other test has its port
+    page = visit(path)
     page.explorer.close()
-    visit("asia", context=page.context)
+    visit(path, context=page.context)
     click(page, "smoke")
     expect(page.locator("#problem")).to_contain_text("started again")
     chance(page, "lung").to_have_text("?")

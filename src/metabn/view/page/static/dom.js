@@ -32,6 +32,7 @@ export const labelled = (label, control) =>
   make("label", { className: "field" }, make("span", {}, label), control);
 
 let rebuilding = false;
+let seeking = /** @type {HTMLSelectElement | null} */ (null); // the menu that is being typed in
 
 /** @type {(element: any) => boolean} */
 export const isText = (element) =>
@@ -91,24 +92,23 @@ export function menu(name, options, value, chosen) {
   );
   const select = make("select", { name, ariaLabel: name }, ...items);
   // Each choice here is an edit, so arrows and letters only look through the options.
-  let seeking = false;
   const choose = () => {
-    seeking = false;
+    seeking = null;
     if (select.value !== value) chosen(select.value);
   };
-  select.onpointerdown = () => (seeking = false);
-  select.onblur = () => seeking && !rebuilding && choose();
+  select.onpointerdown = () => (seeking = null);
+  select.onblur = () => seeking && choose();
   select.onkeydown = (event) => {
     if (event.key === "Escape") {
-      [seeking, select.value] = [false, value];
+      [seeking, select.value] = [null, value];
       $("#canvas").focus();
     } else if (event.key === "Enter" && seeking) {
       event.preventDefault();
       choose();
-    } else if (/^\S$/u.test(event.key) && !select.matches(":open")) seeking = true;
+    } else if (/^\S$/u.test(event.key) && !select.matches(":open")) seeking = select;
     if (!["ArrowDown", "ArrowUp"].includes(event.key)) return;
     event.preventDefault();
-    seeking = false;
+    seeking = null;
     select.showPicker();
   };
   select.onchange = () => seeking || chosen(select.value);
@@ -119,9 +119,9 @@ export function menu(name, options, value, chosen) {
 const waiting = new Map();
 let pressed = /** @type {EventTarget | null} */ (null);
 addEventListener("pointerdown", ({ target }) => (pressed = target), true);
-for (const end of ["pointerup", "pointercancel"]) {
+for (const end of ["pointerup", "pointercancel", "keyup", "change"]) {
   addEventListener(end, () => {
-    pressed = null;
+    if (end.startsWith("pointer")) pressed = null;
     setTimeout(() => {
       for (const rebuildNow of waiting.values()) rebuildNow();
     });
@@ -129,12 +129,13 @@ for (const end of ["pointerup", "pointercancel"]) {
 }
 
 /**
- * New contents that lose no focus, no typing, and no click that has begun.
+ * New contents that lose no focus, no typing, and no click or choice that has begun.
  * @param {HTMLElement} container
  * @param {(Node | false | undefined)[]} children
  */
 export function rebuild(container, children) {
-  if (pressed instanceof HTMLButtonElement && container.contains(pressed)) {
+  const held = pressed instanceof HTMLButtonElement ? pressed : seeking;
+  if (container.contains(held) || $("select:open", container)) {
     waiting.set(container, () => rebuild(container, children));
     return;
   }

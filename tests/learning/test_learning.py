@@ -81,6 +81,16 @@ def test_the_search_finds_the_best_of_all_graphs(rng):
     assert mb.learn(data, score="bic", restarts=20).report.score == pytest.approx(optimum, abs=3)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_two_parents_that_tell_little_apart_are_found(seed):
+    nodes = {name: binary([0.5]) for name in "PQRS"}
+    nodes |= {n: binary([0.9, 0.5, 0.5, 0.1], *above) for n, above in (("A", "PQ"), ("B", "RS"))}
+    nodes["X"] = binary([0.9, 0.1, 0.17, 0.9], "A", "B")
+    nodes |= {f"{name}{i}": binary([0.7, 0.3], name) for name in "ABX" for i in range(6)}
+    graph = mb.learn(mb.Network(nodes).sample(20_000, seed=0), seed=seed).graph
+    assert sum({*arc} < {*"ABX"} for arc in graph.arcs) >= 2
+
+
 @pytest.mark.parametrize("options", [{}, {"score": "bdeu"}, {"method": "pc"}])
 def test_the_true_class_is_found_whatever_the_order_of_columns(options):
     net = mb.learn(DATA, **options)

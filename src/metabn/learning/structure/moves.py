@@ -176,8 +176,8 @@ def _has(space: Space, masks: Ints, child: int, parent: int) -> bool:
 
 
 @kernel
-def _turn(space: Space, state: Ints, stale: Ints, v: int, chance: float) -> None:
-    """Reverse a random arc into a variable or into a child of it.
+def _turn(space: Space, state: Ints, stale: Ints, v: int, chance: float) -> int:
+    """Reverse a random arc into a variable or into a child of it, and give its former tail.
 
     The arc's head goes just before its tail, along with its ancestors that lie between them.
     """
@@ -198,12 +198,14 @@ def _turn(space: Space, state: Ints, stale: Ints, v: int, chance: float) -> None
         for j in range(count):
             child = order[moving[j]]
             if place == start and _has(space, space.required, child, order[start]):
-                return
+                return v
             if place > start and _has(space, state[PARENTS], child, order[place]):
                 moving[count], count = place, count + 1
                 break
+    tail = int(order[start]) if seen else v
     for j in range(count):
         _shift(space.slots, state, stale, moving[count - 1 - j], start + j)
+    return tail
 
 
 @kernel
@@ -244,14 +246,16 @@ def improve(
 ) -> None:
     """Settle, and again after each kick. A kick that loses in the end is undone.
 
-    A kick is a variable, and then a random number for each arc to turn near it, or one below 0.
+    A kick is a variable, and then a random number for each arc to turn, or one below 0. Each turn
+    goes on from the tail of the last, so a kick can reverse a chain.
     """
     _settle(data, space, mixed, state, scores, stale)
     for kick in range(len(kicks)):
         kept, kept_scores, gain = state.copy(), scores.copy(), 0.0
+        v = int(kicks[kick, 0])
         for turn in range(1, kicks.shape[1]):
             if kicks[kick, turn] >= 0:
-                _turn(space, state, stale, int(kicks[kick, 0]), kicks[kick, turn])
+                v = _turn(space, state, stale, v, kicks[kick, turn])
         _settle(data, space, mixed, state, scores, stale)
         for v in range(len(scores)):
             gain += scores[v] - kept_scores[v]

@@ -2,7 +2,7 @@
 
 An ordering gives each variable the best parents that greedy growing and shrinking find before it.
 Moving one variable can reverse many arcs at once, which is what stops plain hill climbing. Each
-restart turns a few arcs in one neighbourhood and repairs it, and is undone if it loses.
+restart turns a few arcs along a path and repairs the rest, and is undone if it loses.
 """
 
 from ctypes import CFUNCTYPE, c_double, c_int64
@@ -27,11 +27,11 @@ from metabn.learning.structure.moves import (
     improve,
 )
 from metabn.learning.structure.scores import Scores, members
-from metabn.model import Floats
+from metabn.model import Column, Floats
 from metabn.progress import Progress
 
 _FIRST_CANDIDATES, _MORE_CANDIDATES = 4, 3
-_MOST_TURNS = 3  # of arcs, in one restart
+_MOST_TURNS = 6  # of arcs, in one restart
 _AT_ONCE = 100  # restarts, between which Ctrl-C is noticed
 _FEW_ROWS = 4000, 10_000  # a quarter of the rows, at least and at most, is searched first
 _CALLBACK = CFUNCTYPE(c_double, c_int64, c_int64)
@@ -50,6 +50,7 @@ def search_orderings(scores: Scores, rules: Constraints, restarts: int, seed: in
     if thin:  # all rows then decide, and the search goes on wherever they disagree
         search.rescore(scores)
         search.run(restarts, search.state[PARENTS].copy())
+    search.try_pairs()
     return search.parents
 
 
@@ -93,7 +94,9 @@ class _Search:
         with Progress("Searching graphs") as progress:
             for number in range(restarts + 10):
                 grew = (number % 3 == 0 or number >= restarts) and self.widen(_MORE_CANDIDATES)
+                before = self.values.sum()
                 self.settle(all_move=trusted is None)
+                grew |= bool(self.values.sum() > before + TIE)  # then other candidates may gain
                 if (number >= restarts and not grew) or (number and self._is_dense):
                     break
                 doubted = np.arange(count)
@@ -127,21 +130,51 @@ class _Search:
         for v, parents in enumerate(self.parents):
             if self._widened.get(v) == parents:
                 continue
-            others = np.flatnonzero((space.slots[v] < 0) & self._allowed[v])
-            gains = self.scores.with_each(v, parents, others) - self.scores.of(v, parents)
-            for place in np.argsort(-gains, kind="stable")[:most]:
-                if gains[place] > TIE:
-                    self._offer(u := int(others[place]), v)
-                    self._offer(v, u)
-            if np.count_nonzero(gains > TIE) <= most:
+            gaining = self._gaining(v, parents, space.slots[v] < 0)
+            for u in gaining[:most]:
+                self._offer(u, v)
+                self._offer(v, u)
+            if len(gaining) <= most:
                 self._widened[v] = parents
             for u in members(parents):  # reversing an arc needs the other parents too
                 for w in members(parents):
                     self._offer(w, u)
         return bool(space.lengths.sum() > before)
 
-    def settle(self, all_move: bool) -> None:
-        """Start from a random ordering that agrees with the graph, so only its arcs hinder."""
+    def try_pairs(self) -> None:
+        """Two parents may tell much together and hardly anything apart, so neither is taken.
+
+        What gives them away is a weak dependence for which the graph has no path.
+        """
+        parents, offered = self.parents, []
+        above = [1 << u for u in range(len(self.space.keys))]  # each one's ancestors, and itself
+        for v in self.state[ORDER].tolist():
+            for u in members(parents[v]):
+                above[v] |= above[u]
+        for v in range(self.rules.count):
+            apart = np.array([not each & above[v] for each in above])
+            for u in self._gaining(v, 0, apart)[:_MORE_CANDIDATES]:
+                for w in self._gaining(v, 1 << u, apart & (np.arange(len(above)) != u))[:1]:
+                    self._offer(u, v)
+                    self._offer(w, v)
+                    offered.append(above[v])
+        for late in dict.fromkeys(offered):
+            self.settle(True, late)
+        if offered:
+            self.run(0, None)
+
+    def _gaining(self, v: int, parents: int, among: Column) -> list[int]:
+        """Those that would gain as one more parent, the best first."""
+        others = np.flatnonzero(among & self._allowed[v])
+        gains = self.scores.with_each(v, parents, others) - self.scores.of(v, parents)
+        order = np.argsort(-gains, kind="stable")
+        return list(others[order[gains[order] > TIE]].tolist())
+
+    def settle(self, all_move: bool, late: int = 0) -> None:
+        """Start from a random ordering that agrees with the graph, so only its arcs hinder.
+
+        The variables in `late` come after as many others as they can.
+        """
         rules, space, state = self.rules, self.space, self.state
         changed = space.hints != state[PARENTS]
         space.hints[:] = state[PARENTS]
@@ -153,7 +186,7 @@ class _Search:
         ready: list[tuple[int, float, int]] = []
         for place in range(rules.count):
             for v in sorter.get_ready():
-                heappush(ready, (rules.tiers[v], self.rng.random(), v))
+                heappush(ready, (rules.tiers[v], (late >> v & 1) + self.rng.random(), v))
             state[ORDER, place] = v = heappop(ready)[2]
             sorter.done(v)
         position = np.full(len(space.keys), -1)

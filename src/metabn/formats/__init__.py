@@ -12,10 +12,10 @@ lazy import gzip
 lazy import zlib
 
 from metabn.errors import OWN_FILES, Error, FormatError, TooLarge, listing
+from metabn.formats.kept.original import FORMATS, Original
 from metabn.network import Network
 lazy from metabn.dynamic.network import DynamicNetwork
 lazy from metabn.files import replacing
-lazy from metabn.formats.kept.original import FORMATS, Original
 lazy from metabn.formats.losses import left_behind
 lazy from metabn.formats.markup import declared_encoding
 lazy from metabn.formats.native.comments import with_comments

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from math import inf
 from numbers import Integral, Real
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -44,8 +44,13 @@ class How(NamedTuple):
         """The same for a mean, a mean absolute deviation and a variance, or the first of those."""
         if not len(moments):
             return moments
-        size = max(abs(moments[0]), 0.2 * moments[1])  # a mean of 0 has no size of its own
+        size = size_of(moments[0], moments[1])
         return np.asarray(np.array([size, inf, *(8 * moments[2:])]) * (self.precision / 2))
+
+
+def size_of(mean: Any, deviation: float) -> Any:
+    """What the precision of a mean is a share of. A mean of 0 has no size of its own."""
+    return np.maximum(np.abs(mean), 0.2 * deviation)
 
 
 def how_from(method: str, samples: int | None, seed: int | None, precision: float) -> How:

@@ -201,8 +201,9 @@ def _with_regimes(finder: Finder, block: Rows[str], count: int) -> tuple[Network
         fit = expected(network.model, {}, settings.memory, settings.seed, block).log_likelihood
         return fit - log(block.size) / 2 * network.free_parameters
 
-    starts: list[Parents] = [tree.parents]
-    starts += [dict.fromkeys(tree.parents, ())] if any(tree.parents.values()) else []
+    if not any(tree.parents.values()):
+        return starting_from(tree.parents)
+    starts: list[Parents] = [tree.parents, dict.fromkeys(tree.parents, ())]
     return max(map(starting_from, starts), key=lambda each: bic(each[0]))
 
 

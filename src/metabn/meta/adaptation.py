@@ -19,7 +19,8 @@ from metabn.errors import (
 from metabn.inference.answers import Answers
 from metabn.inference.gaussian.conditional import Conditional
 from metabn.inference.methods import How
-from metabn.model.distribution import Column, Distribution
+from metabn.model.columns import Column
+from metabn.model.distribution import Distribution
 from metabn.model.evidence import Evidence
 from metabn.model.factor import MOST_CELLS, Floats, Scope, log_sum, spread
 from metabn.model.families.gaussian import Gaussian

@@ -34,6 +34,7 @@ from metabn.progress import Progress
 lazy from metabn.data import Batch, Unknown, open_table
 lazy from metabn.data.cells import is_missing, match_columns, number_of
 lazy from metabn.meta.joining import Joining, named_after_members
+lazy from metabn.model.parts.picking import alike_rows
 lazy from metabn.prediction import coded
 lazy from metabn.spelling import text_of
 
@@ -193,7 +194,8 @@ class Metanetwork(Network):
                     network.variables[v], row, "To adapt, every row must name its context."
                 )
         upper = [v for v, level in enumerate(self._levels) if level]
-        keys, places = np.unique([rows.columns[v] for v in ids], axis=1, return_inverse=True)
+        examples, places = alike_rows([rows.columns[v] for v in ids], rows.size)
+        keys = np.array([rows.columns[v][examples] for v in ids])
         lower, learned, total = dict(self.levels[0]), network._learned, self.cases
         with Progress("Adapting") as progress:
             for number, key in enumerate(keys.T.tolist()):

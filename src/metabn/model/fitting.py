@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metabn.model.distribution import Column, Distribution
+from metabn.model.columns import Column
+from metabn.model.distribution import Distribution
 from metabn.model.factor import Floats, log_sum
 from metabn.model.prior import Prior, Statistics
 from metabn.model.variable import Variable
@@ -26,6 +27,7 @@ class Family(NamedTuple):
 
     @property
     def size(self) -> int:
+        """How many rows there are, whatever they weigh."""
         return len(self.own if self.drawn_under is None else self.drawn_under)
 
     def statistics(self, bound: Distribution, prior: Prior) -> Statistics:
@@ -49,15 +51,17 @@ class Family(NamedTuple):
 
     def pieces(self, bound: Distribution) -> list[tuple[Distribution, Family]]:
         """Each part that is fitted on its own, with the first copy of its rows."""
-        step = len(self.own) // self.size
-        return [
-            (part, Family(self.variables, own, {n: c[::step][at] for n, c in self.columns.items()}))
-            for part, own, at in bound.pieces(self.own[::step])
-        ]
+        step, found = len(self.own) // self.size, []
+        for part, own, at in bound.pieces(self.own[::step]):
+            columns = {name: column[::step][at] for name, column in self.columns.items()}
+            weights = None if self.weights is None else self.weights[at]
+            found.append((part, Family(self.variables, own, columns, weights=weights)))
+        return found
 
     def remembered(self, bound: Distribution, prior: Prior) -> Distribution:
         """With the experience of these rows, to which it was fitted under this prior."""
-        return bound.experienced(self.statistics(bound, prior), self.size, prior)
+        rows = self.size if self.weights is None else float(self.weights.sum())
+        return bound.experienced(self.statistics(bound, prior), rows, prior)
 
     def fitted[D: Distribution](
         self, start: D, prior: Prior, steps: int, suiting: int = 0

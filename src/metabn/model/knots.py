@@ -7,7 +7,8 @@ from math import prod
 from typing import NamedTuple
 
 from metabn.errors import TooLarge, listing
-from metabn.model.distribution import Column, Distribution
+from metabn.model.columns import Column
+from metabn.model.distribution import Distribution
 from metabn.model.factor import Floats
 from metabn.model.parts.computed import Computed
 from metabn.model.variable import Variable

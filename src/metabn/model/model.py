@@ -20,10 +20,12 @@ from metabn.errors import (
     suggestion,
 )
 from metabn.graph.dag import Dag
-from metabn.model.distribution import Column, Distribution, Lowering
+from metabn.model.columns import Column
+from metabn.model.distribution import Distribution
 from metabn.model.factor import Factor, Scope
 from metabn.model.states import States
 from metabn.model.variable import Variable, check_distinct, is_list
+from metabn.model.views import Lowering
 lazy from metabn.graph.multinet import Multinet
 lazy from metabn.model.knots import Knot, cycle_in
 

@@ -10,7 +10,8 @@ lazy from numpy.random import Generator
 
 from metabn.errors import Error, ModelError, TooLarge, UnknownName, listing, suggestion
 from metabn.graph.links import reach
-from metabn.model.distribution import Column, Distribution
+from metabn.model.columns import Column
+from metabn.model.distribution import Distribution
 from metabn.model.factor import Floats
 from metabn.model.families.table import Table
 from metabn.model.knots import cycle_in

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from metabn.model.distribution import Column, is_unknown
+from metabn.model.columns import Column, is_unknown
 from metabn.model.evidence import Evidence
 from metabn.model.factor import Floats
 from metabn.model.model import Model

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from metabn.model import Column, Distribution, Model
-from metabn.model.distribution import Vote
 from metabn.model.families.table import tabulate
+from metabn.model.views import Vote
 
 _MOST_ROWS = 1 << 14  # of a table that is searched for logic
 

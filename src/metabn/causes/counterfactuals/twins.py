@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from metabn.errors import Intractable
 from metabn.model import Column, Distribution, Floats, Linear, lenient, log
-from metabn.model.distribution import Realised
+from metabn.model.columns import Realised
 from metabn.model.families.equation.named import DISTRIBUTIONS
 from metabn.model.parts.computed import Computed
 from metabn.model.parts.picking import generator

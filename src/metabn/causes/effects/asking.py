@@ -27,7 +27,7 @@ from metabn.graph.formulas import mentioned
 from metabn.graph.identification import Identified
 from metabn.graph.origin import Origin
 from metabn.inference.doubts.spread import Moves, combined, figures_of
-from metabn.inference.methods import PRECISION
+from metabn.inference.methods import PRECISION, size_of
 from metabn.learning.cases import Cases
 from metabn.meta.metanetwork import Metanetwork
 from metabn.model import Findings, Floats
@@ -255,8 +255,8 @@ def _outcomes(
         return rough
     figures = np.nan_to_num([figures_of(each) for each in rough], posinf=0, neginf=0)
     means, sd = figures @ shares, 0.0 if len(rough[0]) else figures[:, 1].max()
-    least = 0.16 * sd + 1e-300  # about the size that a mean of 0 is held to
-    wanted = PRECISION * max(np.ptp(means), 2 * least) / np.maximum(np.abs(means), least)
+    deviation = 0.8 * sd + 1e-300  # the mean absolute one, if it is normal
+    wanted = PRECISION * 2 * size_of(np.ptp(means) / 2, deviation) / size_of(means, deviation)
     return [
         net.query(name, do=do, seed=0, precision=precision)
         for do, precision in zip(sides, wanted.clip(_FINEST, _ROUGH).tolist(), strict=True)

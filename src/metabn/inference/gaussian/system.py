@@ -187,9 +187,11 @@ def _row(model: Model, v: int, columns: Columns) -> _Row:
 def _cancelled(model: Model, v: int, columns: Columns) -> Any:
     """The size of the observed terms of a mean, whose rounding stays even if they cancel."""
     distribution = model.distributions[v]
-    seen = [model.names[u] for u in model.parents[v] if not model.sizes[u]]
+    kept = [*[model.names[u] for u in model.parents[v] if model.sizes[u]], *distribution.coins]
     with suppress(Intractable):
-        form: Linear = distribution.linear({n: c for n, c in columns.items() if n not in seen})
+        form: Linear = distribution.linear(
+            {name: columns[name] for name in kept if name in columns}
+        )
         return sum(abs(w * columns[name]) for name, w in form.slopes.items() if name in columns)
     return 0
 

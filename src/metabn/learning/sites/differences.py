@@ -9,7 +9,7 @@ from metabn.errors import listing
 from metabn.learning.report import FitReport
 from metabn.meta.metanetwork import Metanetwork
 from metabn.model import Column, Distribution, Floats, Prior, Rows, log_sum
-from metabn.model.parts.picking import generator
+from metabn.model.parts.picking import alike_rows, generator
 from metabn.model.parts.regression import Weighted
 from metabn.model.parts.shrinkage import WEIGHT
 from metabn.reporting import amount
@@ -121,9 +121,9 @@ def _of_states(
         for each in chances
     ]
     if parents and all(map(network.states, parents)):  # the row in which they differ most
-        _, common = np.unique([rows.columns[p] for p in parents], axis=1, return_inverse=True)
+        common = alike_rows([rows.columns[p] for p in parents], rows.size)[1]
         spread = np.ptp(chances[..., shown[0]], axis=0)
-        row = int((common.ravel() == np.bincount(common.ravel(), spread).argmax()).argmax())
+        row = int((common == np.bincount(common, spread).argmax()).argmax())
         where = listing((f"{p}={network.states(p)[rows.columns[p][row]]}" for p in parents), 4)
         word = f"{states[shown[0]]} in " if len(shown) > 1 else ""
         phrases = [

@@ -17,7 +17,7 @@ from metabn.learning.sites.evidence import doubts
 from metabn.learning.sites.grouping import memberships, partition, sums_of
 from metabn.model import Column, Distribution, Floats, Imagined, Prior, Rows, Statistics
 from metabn.model.fitting import Family
-from metabn.model.parts.picking import generator, row_of
+from metabn.model.parts.picking import alike_rows, generator, row_of
 from metabn.model.parts.regression import Weighted
 from metabn.model.parts.shrinkage import LEVEL
 
@@ -55,7 +55,7 @@ def variants(
             each.append(
                 variants(name, part, own_prior, rows, contexts[at], count, 2 * rivals).labels
             )
-        labels = np.unique(each, axis=1, return_inverse=True)[1].ravel()
+        labels = alike_rows(each, count)[1]
         return Variants(labels, np.eye(labels.max() + 1)[labels])
     if pooled.array is not None:
         return _of_table(

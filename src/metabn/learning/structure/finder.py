@@ -140,6 +140,8 @@ class Finder:
         blank = with_hurdles(blank, self.variables, whole) if widening else blank
         parents = {name: sorted(each.parents) for name, each in blank.items()}
         score = sum(map(scores.of, range(len(names)), masks))
+        if not widening:  # only the last search of all has its directions judged
+            return Found(parents, blank, [], score, whole)
         stated = Constraints(names, strategy.knowledge, len(variables) - len(names))
         is_free = target is None and hub is None
         judge = Scores(variables, columns, "bic") if scores.bayesian else scores

@@ -7,9 +7,11 @@ import numpy as np
 lazy from numpy.random import Generator
 
 from metabn.errors import ModelError
-from metabn.model.distribution import Column, Distribution, Lowering
+from metabn.model.columns import Column
+from metabn.model.distribution import Distribution
 from metabn.model.factor import Factor, Floats
 from metabn.model.variable import Variable, as_names
+from metabn.model.views import Lowering
 
 _OPEN = "It is a decision, so it has no probabilities. Give its choice as a finding."
 

@@ -7,7 +7,8 @@ import numpy as np
 lazy from numpy.random import Generator
 
 from metabn.errors import ModelError
-from metabn.model.distribution import Column, Distribution, Realised
+from metabn.model.columns import Column, Realised
+from metabn.model.distribution import Distribution
 from metabn.model.factor import Floats, log
 from metabn.model.parts import normal
 from metabn.model.parts.arguments import as_number, by_state, normalised

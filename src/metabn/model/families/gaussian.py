@@ -8,7 +8,7 @@ lazy from numpy.random import Generator
 lazy from scipy.special import gammaln
 
 from metabn.errors import Intractable, ModelError, listing
-from metabn.model.distribution import Column, Linear, Realised, log_match
+from metabn.model.columns import Column, Realised, log_match
 from metabn.model.experience import Experience, Pulls, whitened
 from metabn.model.factor import Floats
 from metabn.model.parts import normal
@@ -18,6 +18,7 @@ from metabn.model.parts.regression import Weighted
 from metabn.model.prior import Alike, Imagined, Prior, Statistics
 from metabn.model.scale import Scale
 from metabn.model.variable import Variable
+from metabn.model.views import Linear
 lazy from metabn.model.families.equation.syntax import Term, call, number
 lazy from metabn.model.parts import least_squares
 lazy from metabn.model.parts.design import Design

@@ -7,7 +7,8 @@ import numpy as np
 lazy from numpy.random import Generator
 
 from metabn.errors import ModelError
-from metabn.model.distribution import Column, Distribution, Piece, Realised
+from metabn.model.columns import Column, Realised
+from metabn.model.distribution import Distribution, Piece
 from metabn.model.experience import Pulls
 from metabn.model.factor import Floats
 from metabn.model.prior import Alike, Prior, Statistics

@@ -8,7 +8,7 @@ import numpy as np
 lazy from scipy.linalg import block_diag
 
 from metabn.errors import ModelError
-from metabn.model.distribution import Column
+from metabn.model.columns import Column
 from metabn.model.experience import Experience
 from metabn.model.factor import Floats, log_sum
 from metabn.model.parts import normal

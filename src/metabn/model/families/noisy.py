@@ -10,7 +10,8 @@ lazy from numpy.random import Generator
 lazy from scipy.linalg import block_diag
 
 from metabn.errors import ModelError
-from metabn.model.distribution import Causes, Column, Distribution, Lowering
+from metabn.model.columns import Column
+from metabn.model.distribution import Distribution
 from metabn.model.experience import Experience, Pulls, definite, precision_of, whitened
 from metabn.model.factor import Factor, Floats, log
 from metabn.model.families.table import Table
@@ -19,6 +20,7 @@ from metabn.model.parts.computed import Computed
 from metabn.model.parts.slips import state_made
 from metabn.model.prior import Prior, Statistics
 from metabn.model.variable import Variable, as_names
+from metabn.model.views import Causes, Lowering
 lazy from metabn.model.parts.shrinkage import Belief
 
 _SMALL = 64  # cells, up to which the table is quicker than a chain of helpers

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from metabn.errors import ModelError
-from metabn.model.distribution import Column
+from metabn.model.columns import Column
 from metabn.model.factor import Floats, log_sum
 from metabn.model.parts import normal
 from metabn.model.parts.arguments import as_mapping, as_number

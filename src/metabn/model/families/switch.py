@@ -7,7 +7,8 @@ import numpy as np
 lazy from numpy.random import Generator
 
 from metabn.errors import Error, ModelError, TooLarge
-from metabn.model.distribution import POINT, Column, Distribution, Linear, Lowering, Realised
+from metabn.model.columns import POINT, Column, Realised
+from metabn.model.distribution import Distribution
 from metabn.model.experience import Pulls
 from metabn.model.factor import Factor, Floats
 from metabn.model.families.table import Table
@@ -15,6 +16,7 @@ from metabn.model.parts.arguments import by_tuple, in_order, nested, read_only, 
 from metabn.model.parts.gating import Branch, gated
 from metabn.model.prior import Alike, Prior, Statistics
 from metabn.model.variable import Variable, as_names, check_distinct
+from metabn.model.views import Linear, Lowering
 
 MOST_NESTED = 30  # switches within switches
 

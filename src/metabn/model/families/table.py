@@ -10,7 +10,8 @@ import numpy as np
 lazy from numpy.random import Generator
 
 from metabn.errors import ModelError, TooLarge, listing
-from metabn.model.distribution import Column, Distribution, Lowering
+from metabn.model.columns import Column
+from metabn.model.distribution import Distribution
 from metabn.model.experience import Experience, Pulls
 from metabn.model.factor import MOST_CELLS, Factor, Floats, log, log_sum
 from metabn.model.parts.arguments import (
@@ -25,6 +26,7 @@ from metabn.model.parts.arguments import (
 )
 from metabn.model.prior import Alike, Prior, Statistics
 from metabn.model.variable import Variable, as_names
+from metabn.model.views import Lowering
 lazy from metabn.model.parts.picking import Picker, count_cells, row_of
 lazy from metabn.model.parts.slips import mistyped_row, slip
 lazy from metabn.model.parts.smoothing import imagined_counts
@@ -217,7 +219,7 @@ class Table(Distribution):
 
     def experienced(self, statistics: Statistics, rows: float, prior: Prior) -> Table:
         seen, past = statistics[0].reshape(self._rows.shape), prior.past
-        imagined = np.broadcast_to(_imagined(prior), seen.shape)
+        imagined: Any = _imagined(prior)
         counted: Any = past.counted if past else True
         if np.ndim(counted):
             counted = counted + seen
@@ -237,12 +239,8 @@ class Table(Distribution):
         counts = self._rows * np.maximum(self.cases, 2)[..., None] if counted is True else counted
         if counts.min() >= (least := min(_UNSEEN, 2 / len(self.states))) and counted is True:
             return self
-        copy, counts = self._thawed(), np.maximum(counts, least)
-        for stale in _CACHED:
-            vars(copy).pop(stale, None)
-        copy._rows, copy._logs = counts / counts.sum(axis=-1, keepdims=True), None
-        copy._frozen = True
-        return copy
+        counts = np.maximum(counts, least)
+        return self._like(counts / counts.sum(axis=-1, keepdims=True), self.experience)
 
     def as_prior(self, prior: Prior) -> Prior:
         # A sliver keeps a row that weighs nothing as it is, until a case falls in it.
@@ -264,8 +262,13 @@ class Table(Distribution):
             rng.dirichlet([2] * size, shape) if rng else np.full((*shape, size), 1 / size)
         )
 
-    def _like(self, rows: Floats) -> Table:
-        return Table(rows, states=self.states, parents=self.parents)
+    def _like(self, rows: Floats, experience: Experience | None = None) -> Table:
+        """With other rows, which are known to fit and to sum to 1, so that it stays bound."""
+        copy = self._thawed()
+        for stale in _CACHED:
+            vars(copy).pop(stale, None)
+        vars(copy).update(_rows=rows, _logs=None, experience=experience, _frozen=True)
+        return copy
 
     @cached_property
     def _log_cells(self) -> Floats:

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from metabn.errors import ModelError, TooLarge
-from metabn.model.distribution import Column, Lowering, Vote
+from metabn.model.columns import Column
 from metabn.model.factor import MOST_CELLS, Factor, Floats, log
 from metabn.model.parts.arguments import as_mapping, read_only
 from metabn.model.parts.computed import Computed
 from metabn.model.parts.slips import state_made
 from metabn.model.variable import Variable, as_names, is_list
+from metabn.model.views import Lowering, Vote
 
 _SMALL = 64  # combinations, up to which the table is quicker than a running count
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 lazy from numpy.random import Generator
 
-from metabn.model.distribution import Column, Distribution
+from metabn.model.columns import Column
+from metabn.model.distribution import Distribution
 from metabn.model.factor import Floats
 from metabn.model.parts.picking import pick_each
 

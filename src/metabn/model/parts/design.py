@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from metabn.model.distribution import Column
+from metabn.model.columns import Column
 from metabn.model.factor import Floats
 from metabn.model.parts.predictor import Inputs, Predictor, plain_terms
 from metabn.model.parts.shrinkage import CURVE, LEVEL, PAIR, WEIGHT, Layout, states_root

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from metabn.errors import TooLarge
-from metabn.model.distribution import Column, Lowering
+from metabn.model.columns import Column
 from metabn.model.factor import MOST_CELLS, Factor, Scope, log, spread
+from metabn.model.views import Lowering
 
 _SMALL = 256  # cells, up to which one table is quicker than several
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 lazy from numpy.random import Generator
 
-from metabn.model.distribution import Column
+from metabn.model.columns import Column
 from metabn.model.factor import Floats
 
 _BELOW_ONE = np.nextafter(1, 0)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metabn.errors import ModelError
-from metabn.model.distribution import Column
+from metabn.model.columns import Column
 from metabn.model.factor import Floats
 from metabn.model.parts.arguments import as_mapping, as_number, by_state
 from metabn.model.variable import Variable, is_list

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 lazy from numpy.random import Generator
 
-from metabn.model.distribution import Column, Distribution
+from metabn.model.columns import Column
+from metabn.model.distribution import Distribution
 from metabn.model.experience import Experience, Pulls, definite, precision_of, whitened
 from metabn.model.factor import Floats
 from metabn.model.parts.arguments import as_mapping

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 
 lazy from numpy.random import Generator
 
-from metabn.model.distribution import Column, Distribution, Linear, Lowering, Realised
+from metabn.model.columns import Column, Realised
+from metabn.model.distribution import Distribution
 from metabn.model.factor import Factor, Floats
+from metabn.model.views import Linear, Lowering
 
 Columns = Mapping[str, Column]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metabn.model.distribution import Column
+from metabn.model.columns import Column
 from metabn.model.factor import Floats
 
 LEVEL, WEIGHT, CURVE, PAIR = range(4)

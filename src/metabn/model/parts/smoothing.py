@@ -39,14 +39,15 @@ def _smoothed(counts: Floats, always: bool) -> tuple[Floats, float]:
     margins = [counts.sum(axis=tuple(set(range(width)) - {i})) for i in range(width)]
     overall = margins[0].sum(axis=0)
     base = _shares(overall - out + 2 / size)
-    lifts = sum(_lift(each[at] - out, base) for each, at in zip(margins, parents, strict=True))
     totals, strengths = counts.sum(axis=-1)[*parents] - gone, _STRENGTHS[:, None]
-    powers = _POWERS[: None if width > 1 else 1]
-    centres = _shares(base * np.exp(powers[:, None, None] * lifts))
+    powers, centres = _POWERS[:1], base[None]
+    if width > 1:  # a parent on its own would be the table itself
+        lifts = sum(_lift(each[at] - out, base) for each, at in zip(margins, parents, strict=True))
+        powers, centres = _POWERS, _shares(base * np.exp(_POWERS[:, None, None] * lifts))
     centres = centres[:, None, np.arange(len(states)), states]
     fits = np.log((own - gone + strengths * centres) / (totals + strengths)) @ own - _DOUBTS
-    best = len(fits) - 1 - fits.max(axis=1)[::-1].argmax()
-    fit, power, strength = fits[best].max(), powers[best], _STRENGTHS[fits[best].argmax()]
+    best, place = divmod(int(fits[::-1].argmax()), len(_STRENGTHS))
+    fit, power, strength = fits[-1 - best, place], powers[-1 - best], _STRENGTHS[place]
     base = _shares(overall + 2 / size)
     logs = np.zeros(counts.shape) + np.log(base)
     for i, each in enumerate(margins if power else ()):

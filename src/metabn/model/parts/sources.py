@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import log_ndtr, ndtr
 
-from metabn.model.distribution import Realised
+from metabn.model.columns import Realised
 from metabn.model.factor import Floats
 from metabn.model.parts import normal
 

@@ -12,17 +12,8 @@ import numpy as np
 lazy from numpy.random import Generator
 
 from metabn.errors import Intractable, ModelError, listing
-from metabn.model.distribution import (
-    POINT,
-    Column,
-    Distribution,
-    Linear,
-    Lowering,
-    Measure,
-    Realised,
-    is_lenient,
-    log_match,
-)
+from metabn.model.columns import POINT, Column, Realised, is_lenient, log_match
+from metabn.model.distribution import Distribution, Measure
 from metabn.model.factor import Factor, Floats
 from metabn.model.families.equation import binding, meaning
 from metabn.model.families.equation.named import DISTRIBUTIONS
@@ -39,6 +30,7 @@ from metabn.model.parts.computed import Computed
 from metabn.model.parts.normal import log_density as normal_log_density
 from metabn.model.parts.slips import slip, state_made
 from metabn.model.variable import Variable, as_names
+from metabn.model.views import Linear, Lowering
 lazy from metabn.model.families.equation.editing import typed_numbers
 lazy from metabn.model.parts.settings import Setting
 

@@ -11,11 +11,13 @@ import numpy as np
 lazy from numpy.random import Generator
 
 from metabn.errors import Intractable
-from metabn.model.distribution import Column, Linear, Measure, log_match
+from metabn.model.columns import Column, log_match
+from metabn.model.distribution import Measure
 from metabn.model.factor import Floats
 from metabn.model.families.equation.named import DISTRIBUTIONS
 from metabn.model.families.equation.syntax import RANDOM_SUM, Term, call, number
 from metabn.model.families.equation.vocabulary import FUNCTIONS
+from metabn.model.views import Linear
 lazy from metabn.model.families.equation.random_sums import totals
 
 Columns = Mapping[str, Column]

@@ -12,7 +12,7 @@ import numpy as np
 lazy from numpy.random import Generator
 lazy from scipy import special
 
-from metabn.model.distribution import Column
+from metabn.model.columns import Column
 from metabn.model.factor import Floats
 
 EXTREMES = 3

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from metabn.errors import Intractable, TooLarge
-from metabn.model.distribution import Lowering, log_match
+from metabn.model.columns import log_match
 from metabn.model.factor import Factor, Floats, Scope, spread
 from metabn.model.families.equation.meaning import evaluate
 from metabn.model.families.equation.syntax import Term
 from metabn.model.families.equation.vocabulary import FUNCTIONS
+from metabn.model.views import Lowering
 
 SMALL = 1024  # combinations, up to which a part of the tree is simply written out
 _MOST_CELLS = 20_000_000  # in all the steps

@@ -10,9 +10,9 @@ from benchmarks import standard
 from benchmarks.harness import figure, header, row, timed, times
 from metabn.graph.equivalence import cpdag
 
-# It prints hc's seconds, and then hc's and tabu's graphs as matrices.
+# It prints hc's seconds, and then hc's and tabu's graphs as matrices. "NA" may be a state.
 BNLEARN = """
-rows <- read.csv(args[1], colClasses = 'factor')
+rows <- read.csv(args[1], colClasses = 'factor', na.strings = '')
 cat(took(found <- hc(rows)), t(amat(found)), t(amat(tabu(rows))))
 """.strip().replace("\n", "; ")
 NETWORKS = [

@@ -149,7 +149,7 @@ def test_new_counts_go_into_a_colleagues_file(tmp_path, cli):
 
 def test_saved_experience_still_opens():
     net = mb.load(Path(__file__).parents[1] / "formats/saved/version-2-experience.toml")
-    assert net.query("Load", interval=0.95).interval() == pytest.approx((9.608, 10.392), abs=1e-3)
+    assert net.query("Load", interval=0.95).interval() == pytest.approx((9.603, 10.397), abs=1e-3)
     assert (net["Fault"].cases.tolist(), net["Alarm"].experience.hidden) == ([30, 70], ())
     assert net["Repair"].scale.cases == 100
     with pytest.raises(mb.NotIdentified, match="Fault -> Wear"):

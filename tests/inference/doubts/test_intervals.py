@@ -151,6 +151,15 @@ def test_a_long_tail_is_as_unsure_as_its_sample_mean_and_more_so_above():
     assert 0.9 * usual < found.mean - low < high - found.mean < 3 * usual
 
 
+@pytest.mark.parametrize("rows", [4, 8, 30])
+def test_few_rows_give_students_interval(rows):
+    values = np.random.default_rng(rows).normal(3, 2, rows)
+    net = mb.fit(mb.Network({"Y": mb.Gaussian(0, 1)}), pd.DataFrame({"Y": values}))
+    wanted = stats.ttest_1samp(values, 0).confidence_interval(0.95)
+    found = net.query("Y", interval=0.95).interval()
+    assert 1 <= np.ptp(found) / np.ptp(wanted) <= np.sqrt(1 + 1.01 / rows)
+
+
 def test_a_state_that_no_row_had_is_not_ruled_out():
     net = mb.fit(
         mb.Dag([], ["A"]), pd.DataFrame({"A": ["no"] * 50}), kinds={"A": ["yes", "no"]}, prior=0
@@ -173,7 +182,7 @@ def test_shrinking_does_not_hide_a_group_that_stands_out():
 def test_experts_state_cases_in_any_family():
     gate = mb.NoisyOr({"A": {"1": 0.3}}, cases=40)
     net = mb.Network({"A": binary(0.5), "B": gate, "X": mb.Gaussian(5, 2, cases=100)})
-    assert net.query("X", interval=0.95).interval() == pytest.approx((4.608, 5.392), abs=1e-3)
+    assert net.query("X", interval=0.95).interval() == pytest.approx((4.603, 5.397), abs=1e-3)
     found = net.query("B", {"A": 1}, interval=0.9)
     assert found.interval("yes") == pytest.approx(stats.beta(12, 28).ppf([0.05, 0.95]), abs=0.003)
     assert (found.intervals.certain, net.query("B", interval=0.9).intervals.certain) == ([], ["A"])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 lazy from numpy.random import Generator
-lazy from scipy.special import gammaln
+lazy from scipy.special import gammaln, stdtrit
 
 from metabn.errors import Intractable, ModelError, listing
 from metabn.model.columns import Column, Realised, log_match
@@ -221,7 +221,10 @@ class Gaussian(Weighted):
         terms = Design(self.predictor, prior).matrix(pulls.columns, len(first))
         slopes = pulls.summed(terms * first) / self.variance(prior) ** 0.5
         by_spread = pulls.summed((first**2 + left - 1)[None]) / max(2 * self.cases, 1) ** 0.5
-        return [whitened(slopes, self.experience), by_spread]
+        # Its sd is itself a guess, so the doubt grows to what Student's t gives at 95%.
+        freedom = max(self.cases - len(terms), 1)
+        wider = stdtrit(freedom, 0.975) / stdtrit(np.inf, 0.975)
+        return [wider * whitened(slopes, self.experience), wider * by_spread]
 
     def _usual(self, prior: Prior) -> tuple[float, float]:
         return (0.0, 1.0) if self.scale else prior.scales.get(prior.name, (0.0, 1.0))

@@ -118,7 +118,7 @@ class Network(Displayed, Mapping[str, Distribution]):
         if self.origin.undecided is None:
             return self.model.graph
         graph = copy(self.model.graph)
-        graph.undecided = self.origin.undecided
+        graph.undecided, graph.short = self.origin.undecided, self.origin.short
         return graph
 
     @property
@@ -528,7 +528,7 @@ class Network(Displayed, Mapping[str, Distribution]):
                 raise EvidenceError(f"{model.names[v]!r} is both observed and set by `do`.")
             if v not in forced.known:
                 raise EvidenceError(f"`do` must set {model.names[v]!r} to one state or number.")
-        if forced.known and (self.origin.undecided or self.origin.hidden):
+        if forced.known and self.origin.leaves_doubt:
             asked = model.order if about is None else () if about == () else model.scope(about)
             parts = forced.known, asked, evidence.variables, evidence.known
             self.origin.check(self.graph, *[[model.names[v] for v in part] for part in parts])

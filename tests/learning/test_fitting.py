@@ -251,3 +251,41 @@ def test_merged_rows_keep_every_distinct_row_and_its_weight(width, states):
     expected = pd.Series(weights).groupby([frame[i] for i in frame]).sum()
     assert list(zip(*merged.columns.values(), strict=True)) == list(expected.index)
     assert merged.weights == pytest.approx(expected.to_numpy())
+
+
+@pytest.mark.parametrize(("seen", "unseen"), [("calm", "storm"), ("storm", "calm")])
+def test_the_weight_of_a_state_that_no_row_had_is_kept(seen, unseen):
+    storm = {"Sky": {"storm": 6}}
+    expert = mb.Network(
+        {
+            "Sky": mb.Table({"calm": 0.9, "storm": 0.1}),
+            "Loss": mb.Gaussian(10, 2, weights=storm),
+            "Fails": mb.Logit(-3, storm),
+            "Mode": mb.Softmax({"a": (-3, storm), "b": (0, {}), "c": (0, {})}),
+        }
+    )
+    rows = expert.sample(3000, do={"Sky": seen}, seed=0)
+    net = mb.fit(expert, rows)
+    assert len(net.report.kept) == 3
+    assert net["Loss"].sd == pytest.approx(rows["Loss"].std(), rel=0.01)
+    loss = net.query("Loss", {"Sky": unseen}, interval=0.9)
+    assert loss.mean == pytest.approx(expert.query("Loss", {"Sky": unseen}).mean, abs=0.1)
+    assert np.ptp(loss.interval()) > 20
+    for name, state in (("Fails", "yes"), ("Mode", "a")):
+        found = net.query(name, {"Sky": unseen}, interval=0.9)
+        assert found[state] == pytest.approx(expert.query(name, {"Sky": unseen})[state], abs=0.03)
+        assert found.interval(state) == (0, 1)
+
+
+def test_a_tally_gives_the_scale_that_its_rows_do():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"Group": rng.choice(["u", "v"], 2000)})
+    rows["Amount"] = rng.lognormal(1, 1, 2000).round(1)
+    tally = rows.value_counts().rename("n").reset_index()
+    tally.loc[len(tally)] = ["u", 99999.0, 0]
+    graph = mb.Dag([("Group", "Amount")])
+    tails = [
+        net.query("Amount").quantile(0.99)
+        for net in (mb.fit(graph, rows), mb.fit(graph, tally, weights="n"))
+    ]
+    assert tails[0] == pytest.approx(tails[1], rel=1e-3)

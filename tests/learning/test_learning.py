@@ -100,6 +100,67 @@ def test_the_true_class_is_found_whatever_the_order_of_columns(options):
     assert list(net) == list(DATA)
 
 
+def test_parents_that_tell_nothing_apart_are_found():
+    nodes = {"A": binary([0.5]), "B": binary([0.5]), "X": binary([0.9, 0.1, 0.1, 0.9], "A", "B")}
+    learned = mb.learn(mb.Network(nodes).sample(2000, seed=0))
+    assert learned.query("X", {"A": 0, "B": 0}).to_numpy().max() == pytest.approx(0.9, abs=0.04)
+
+
+def test_a_state_that_comes_at_both_ends_of_a_number_is_found():
+    rng = np.random.default_rng(0)
+    heat = rng.normal(20, 8, 3000)
+    fails = rng.random(3000) < 1 / (1 + np.exp(3 - ((heat - 20) / 6) ** 2))
+    net = mb.learn(pd.DataFrame({"Heat": heat, "Fails": np.where(fails, "yes", "no")}))
+    found = [net.query("Fails", {"Heat": x})["yes"] for x in (5, 20, 35)]
+    assert found == pytest.approx([0.963, 0.047, 0.963], abs=0.04)
+
+
+def confounded(size=3000):
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=size)
+    x = rng.random(size) < 1 / (1 + np.exp(-z))
+    y = 2 * x + z + rng.normal(size=size)
+    return pd.DataFrame({"Z": z, "X": np.where(x, "yes", "no"), "Y": y})
+
+
+def test_a_target_keeps_the_children_that_cannot_be_its_parents():
+    net = mb.learn(confounded(), tiers=["Z", "X", "Y"], target="X")
+    assert net.query("X", {"Z": 0, "Y": 3})["yes"] == pytest.approx(0.982, abs=0.01)
+
+
+@pytest.mark.parametrize("limit", [{"max_parents": 1}, {"method": "chow-liu"}])
+def test_a_graph_that_was_left_short_of_parents_gives_no_effect(limit, tmp_path):
+    rows, tiers = confounded(), ["Z", "X", "Y"]
+    mb.save(mb.learn(rows, tiers=tiers, **limit), path := tmp_path / "short.toml")
+    net = mb.load(path)
+    for ask in (
+        lambda: net.query("Y", do={"X": "yes"}),
+        lambda: mb.effect(net.graph, "X", "Y", rows),
+        lambda: mb.effect(mb.fit(net.graph, rows), "X", "Y"),
+    ):
+        with pytest.raises(mb.NotIdentified, match="Y fewer parents"):
+            ask()
+    enough = mb.learn(rows, tiers=tiers, max_parents=2)
+    assert mb.effect(enough, "X", "Y").estimate == pytest.approx(2, abs=0.1)
+
+
+def test_no_path_leads_back_to_an_earlier_tier():
+    rng = np.random.default_rng(0)
+    late = rng.normal(size=2000)
+    between = late + rng.normal(size=2000)
+    rows = pd.DataFrame(
+        {"Late": late, "Between": between, "Early": between + rng.normal(size=2000)}
+    )
+    for seed in range(8):
+        graph = mb.learn(rows, tiers=["Early", "Late"], seed=seed).graph
+        assert (len(graph.arcs), "Early" in graph.descendants("Late")) == (2, False)
+
+
+def test_too_many_regimes_are_refused():
+    with pytest.raises(mb.DataError, match="every ten rows"):
+        mb.learn(confounded(400), regimes=41)
+
+
 def test_empty_cells_do_not_change_the_graph():
     one = DATA.copy()
     one.iloc[0, 0] = None

@@ -81,7 +81,7 @@ def renamed(contents: Contents, name: str, new: str) -> Contents:
     def spelt(each: str) -> str:
         return names.get(each, each)
 
-    arcs, hidden, _ = contents.origin
+    arcs, hidden, _, short = contents.origin
     return replace(
         contents,
         entries=entries | {spelt(child): entry for child, entry in followers.items()},
@@ -90,6 +90,7 @@ def renamed(contents: Contents, name: str, new: str) -> Contents:
         origin=contents.origin._replace(
             undecided=arcs and tuple([(spelt(a), spelt(b)) for a, b in arcs]),
             hidden=tuple(map(spelt, hidden)),
+            short=tuple(map(spelt, short)),
         ),
     )
 

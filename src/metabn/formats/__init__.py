@@ -88,6 +88,8 @@ def save(network: Network | DynamicNetwork, path: str | PathLike[str]) -> None:
 
     >>> mb.save(mb.example("asia"), "asia.toml")
     """
+    if isinstance(network, str | PathLike):
+        raise FormatError("`save` takes the network first, and then the path.")
     write_bytes(path := Path(path), as_bytes(network, path, _present))
 
 

@@ -32,6 +32,7 @@ class Dag(Displayed):
     """
 
     undecided: tuple[tuple[str, str], ...] | None = None  # arcs, if it is a learned network's
+    short: tuple[str, ...] = ()  # as in that network's `Origin`
 
     # Of a network's graph: the parents that are left to each variable, given some findings.
     narrowed: Callable[[Mapping[Any, Any]], Mapping[str, Sequence[str]]] | None = None

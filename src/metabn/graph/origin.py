@@ -18,14 +18,20 @@ class Origin(NamedTuple):
     undecided: tuple[tuple[str, str], ...] | None = None  # arcs, if the graph was learned
     hidden: tuple[str, ...] = ()  # variables that were fitted, though no row showed them
     rows: str = ""  # a digest of those that it was fitted to
+    short: tuple[str, ...] = ()  # variables that were allowed fewer parents than the rows call for
+
+    @property
+    def leaves_doubt(self) -> bool:
+        return bool(self.undecided or self.hidden or self.short)
 
     def within(self, graph: Dag) -> Origin:
         """For a graph that has changed. An arc that was only turned round is still undecided."""
-        if not (self.undecided or self.hidden):
+        if not self.leaves_doubt:
             return self
         pairs, nodes = set(map(frozenset, self.undecided or ())), set(graph.nodes)
         arcs = self.undecided and tuple([arc for arc in graph.arcs if frozenset(arc) in pairs])
-        return self._replace(undecided=arcs, hidden=tuple(filter(nodes.__contains__, self.hidden)))
+        hidden, short = (tuple(filter(nodes.__contains__, x)) for x in (self.hidden, self.short))
+        return self._replace(undecided=arcs, hidden=hidden, short=short)
 
     def check(
         self,
@@ -43,6 +49,11 @@ class Origin(NamedTuple):
         known = known if targets else ()  # with none, it asks how likely the findings are
         if open_ := {*targets, *given}.difference(forced, known):
             self._check_directions(links, forced, open_, known)
+            if short := sorted(reach(links.parents, [*forced, *open_, *known]) & {*self.short}):
+                raise NotIdentified(
+                    f"Learning allowed {listing(short)} fewer parents than the rows call for, so a "
+                    f"common cause may be missing. Learn without `max_parents` or a tree. {TRUST}"
+                )
             self._check_hidden(links, graph.order, forced, open_, known)
 
     def _check_directions(

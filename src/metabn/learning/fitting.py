@@ -109,7 +109,7 @@ def fit(
     cases = Cases.of(data, list(variables.values()), weights, unknown)
     some = Rows[str]({}, 0)
     if network is None and (graph.arcs or not all(each.states for each in variables.values())):
-        some = cases.sample(_MOST_ROWS, found.rows, settings.seed)
+        some = cases.sample(_MOST_ROWS, found.rows, settings.seed).repeated(_MOST_ROWS)
         hidden = [name for name in graph.nodes if name not in some.columns]
         mixed = [child for parent, child in graph.arcs if parent in hidden]
         found = with_scales(variables, some, found, variables if regimes else mixed)
@@ -130,7 +130,7 @@ def fit(
         result = start.with_model(estimator.finished(run), summary(estimator, run))
         result.origin = estimator.origin(start.origin)
         result.report.kept = kept
-    result.origin = result.origin._replace(undecided=graph.undecided)
+    result.origin = result.origin._replace(undecided=graph.undecided, short=graph.short)
     result.report.kinds = found if found.columns else None
     warn_of(result)
     return result

@@ -154,7 +154,7 @@ def learn(
     report.kinds, report.search, report.score = read, METHODS[method], found.score
     report.arcs = [(parent, name) for name in names for parent in found.parents[name]]
     report.undecided = found.undecided
-    network.origin = network.origin._replace(undecided=tuple(found.undecided))
+    network.origin = network.origin._replace(undecided=tuple(found.undecided), short=found.short)
     if block.size < read.rows and not earlier:
         report.search += f", on {block.size:,} rows picked at random,"
         if contexts or regimes:

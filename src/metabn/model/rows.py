@@ -65,6 +65,15 @@ class Rows[Key: (str, int)]:
         some = self[examples]
         return Rows(some.columns, some.size, weights, self.start)
 
+    def repeated(self, most: int) -> Rows[Key]:
+        """Without weights: each row as often as it counts, or in proportion to that."""
+        if self.weights is None or not (total := self.weights.sum()):
+            return self
+        are_counts = not np.any(self.weights % 1)
+        size = min(most, int(total if are_counts else np.count_nonzero(self.weights)))
+        at = self.weights.cumsum().searchsorted((np.arange(size) + 0.5) * (total / size))
+        return Rows({key: column[at] for key, column in self.columns.items()}, size)
+
     def numbered(self: Rows[str], model: Model) -> Rows[int]:
         """The columns that the model has, by position."""
         ids = model.ids

@@ -59,6 +59,8 @@ def around_chances(chances: Floats, variances: Floats, level: float) -> tuple[Fl
     a, b = pairs.real * pairs.imag, (1 - pairs.real) * pairs.imag
     low, high = (betaincinv(a, b, tail)[places] for tail in ((1 - level) / 2, (1 + level) / 2))
     low, high = np.where(mirrored, 1 - high, low), np.where(mirrored, 1 - low, high)
+    # With next to no cases a Beta is two spikes, and the lesser would fall outside any interval.
+    low, high = np.where(cases < 0.01, 0, low), np.where(cases < 0.01, 1, high)
     return np.fmin(low, chances), np.fmax(high, chances)
 
 

@@ -179,6 +179,16 @@ def test_shrinking_does_not_hide_a_group_that_stands_out():
     assert np.mean(held) >= 0.8
 
 
+def test_shrinking_does_not_hide_a_small_group_of_numbers():
+    held, small = [], np.arange(200) < 3
+    for seed in range(80):
+        values = 10 + 3 * small + np.random.default_rng(seed).normal(0, 2, 200)
+        net = mb.fit(mb.Dag([("G", "Y")]), pd.DataFrame({"G": small, "Y": values}))
+        low, high = net.query("Y", {"G": True}, interval=0.9).interval()
+        held.append(low <= 13 <= high)
+    assert np.mean(held) > 0.8
+
+
 def test_experts_state_cases_in_any_family():
     gate = mb.NoisyOr({"A": {"1": 0.3}}, cases=40)
     net = mb.Network({"A": binary(0.5), "B": gate, "X": mb.Gaussian(5, 2, cases=100)})

@@ -97,7 +97,7 @@ def importance(
         for v in model.ancestry([t], model.lowering(evidence.known))
         if model.sizes[v] > 1 and v not in settled
     ]
-    if net.origin.undecided or net.origin.hidden:
+    if net.origin.leaves_doubt:
         skipped = [model.names[v] for v in causes if not _is_settled(net, v, target, given, do)]
         causes = [v for v in causes if model.names[v] not in skipped]
     (answer, error), forced = _forced(answers, evidence, how, t, code, causes)

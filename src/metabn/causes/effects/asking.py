@@ -83,7 +83,7 @@ def effect(
     if method not in METHODS:
         raise EvidenceError(f"There is no method {method!r}. {suggestion(method, METHODS)}")
     dag, asked = as_dag(graph), _Asked(on, off, state, checked_level(interval))
-    origin = graph.origin if isinstance(graph, Network) else Origin(dag.undecided)
+    origin = graph.origin if isinstance(graph, Network) else Origin(dag.undecided, short=dag.short)
     if data is not None and isinstance(graph, Metanetwork) and graph.contexts:
         dag = _without_selectors(graph)
     treatment, outcome = str(treatment), str(outcome)

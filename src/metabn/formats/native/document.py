@@ -118,7 +118,7 @@ def origin_spec(origin: Origin) -> Document:
     return (
         {key: value for key, value in origin._asdict().items() if value}
         | ({} if origin.undecided is None else {"undecided": list(map(list, origin.undecided))})
-        | ({"hidden": list(origin.hidden)} if origin.hidden else {})
+        | {key: list(names) for key in ("hidden", "short") if (names := getattr(origin, key))}
     )
 
 
@@ -260,11 +260,12 @@ def _firsts(specs: Document, names: Collection[str]) -> dict[str, list[Distribut
 
 def origin_of(spec: Document) -> Origin:
     _check_keys(spec, Origin._fields)
-    arcs, hidden = (typed(spec, key, list, []) for key in ("undecided", "hidden"))
+    arcs, hidden, short = (typed(spec, key, list, []) for key in ("undecided", "hidden", "short"))
     if not all(type(arc) is list and len(arc) == 2 for arc in arcs):
         raise FormatError(f"'undecided' must be a list of [parent, child] pairs, not {arcs!r:.60}.")
     undecided = tuple([(str(a), str(b)) for a, b in arcs]) if "undecided" in spec else None
-    return Origin(undecided, tuple(map(str, hidden)), typed(spec, "rows", str, ""))
+    rows = typed(spec, "rows", str, "")
+    return Origin(undecided, tuple(map(str, hidden)), rows, tuple(map(str, short)))
 
 
 def with_meanings(distribution: Distribution, spec: Document) -> Distribution:

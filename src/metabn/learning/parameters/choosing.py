@@ -19,6 +19,7 @@ from metabn.model.parts.picking import row_of
 
 _FEW_CELLS = 300  # up to which a table serves, however few the rows
 _LEAST_BEND = 0.2  # of what lines leave unexplained; a curve costs exact answers
+_LEAST_FOR_STATE = 0.03  # the same, of whether a variable is in one state
 LEAST_GAIN = 0.04  # nats a row, below which groups are not worth their own lines
 
 
@@ -29,11 +30,14 @@ def chosen_family(child: Variable, parents: Sequence[Variable], rows: Rows[str])
     if child.states:
         cells = prod([len(each.states) for each in family])
         sparse = len(parents) > 2 and len(child.states) > 1 and cells > max(_FEW_CELLS, rows.size)
-        return weighted(child, parents) if sparse else template(child, parents)
+        if cells:
+            return weighted(child, parents) if sparse else template(child, parents)
     rows = rows.knowing([each.name for each in family])
     if bent := curved(child, parents, parents, rows):
         terms = [[0.0, part] for p in bent for part in hinges(p.name, scores_of(p, rows))]
         return weighted(child, parents, terms)
+    if child.states:
+        return template(child, parents)
     groups = _groups(child, parents, rows)
     return by_group(child, parents, groups) if groups else weighted(child, parents)
 
@@ -46,10 +50,12 @@ def scores_of(variable: Variable, rows: Rows[str]) -> Floats:
 def curved(
     child: Variable, parents: Sequence[Variable], others: Sequence[Variable], rows: Rows[str]
 ) -> list[Variable]:
-    """The numbers among `others` that bend a number beyond what straight `parents` explain."""
+    """The numbers among `others` that bend a variable beyond what straight `parents` explain."""
     others = [each for each in others if not each.states]
-    if not others or rows.size < 100 or child.states or (child.scale and child.scale.has_piles):
+    if not others or rows.size < 100 or (child.scale and child.scale.has_piles):
         return []
+    if child.states:
+        return [each for each in others if _comes_at_both_ends(child, each, rows)]
     rows, lines = rows[:: 1 + rows.size // 3000], []
     for each in parents:
         scores = scores_of(each, rows)
@@ -67,6 +73,18 @@ def curved(
         np.square(both[1:]).sum(axis=1) * (both[0] @ both[0]) + 1e-9
     )
     return list(compress(others, shares > _LEAST_BEND + 20 / rows.size))
+
+
+def _comes_at_both_ends(child: Variable, number: Variable, rows: Rows[str]) -> bool:
+    """Or only in the middle, whether some state does. A logit bends for a state at one end."""
+    rows = rows[:: 1 + rows.size // 3000]
+    scores, codes = _standardised([scores_of(number, rows)])[0], rows.columns[child.name]
+    counts = np.bincount(codes)
+    line, bend = (
+        np.bincount(codes, each) ** 2 / (counts * (rows.size - counts) + 1e-9)
+        for each in (scores, _standardised([np.minimum(np.abs(scores), 3)])[0])
+    )
+    return bool(np.any(bend > line + _LEAST_FOR_STATE + 20 / rows.size))
 
 
 def hinges(name: str, scores: Floats) -> list[list[Any]]:

@@ -5,7 +5,7 @@ from copy import copy
 
 import numpy as np
 
-from metabn.errors import ModelError
+from metabn.errors import DataError, ModelError
 from metabn.graph.origin import Origin
 from metabn.inference.batch.completing import filled, roughly_filled
 from metabn.learning.cases import Cases
@@ -24,6 +24,7 @@ from metabn.progress import Progress
 
 Parents = Mapping[str, Sequence[str]]
 
+_MOST_REGIMES = 50
 _ROUNDS = 3  # of filling the gaps, where there are any
 
 
@@ -221,6 +222,10 @@ def by_regime(
 
     `search` gives a better graph, for rows that have a column for the regime.
     """
+    if count > min(_MOST_REGIMES, max(2, block.size // 10)):
+        raise DataError(
+            f"There may be one regime for every ten rows, and {_MOST_REGIMES} at most; not {count}."
+        )
     regime = Variable(unused("regime", variables), tuple(str(i + 1) for i in range(count)))
     variables, rng = {**variables, regime.name: regime}, generator(settings.seed)
     whole = roughly_filled(block, rng)

@@ -37,6 +37,7 @@ class Constraints:
                 self.allowed[v] &= ~later
                 self.tiers[v] = number
             later |= sum(1 << v for v in set(tier))
+        self.tiered = later  # the set of those that are in any
         for parent, child in self._arcs(knowledge.forbidden):
             self.allowed[child] &= ~(1 << parent)
         Dag(knowledge.required)  # refuses a cycle
@@ -50,9 +51,11 @@ class Constraints:
                 raise ModelError(f"{names[child]!r} has more required parents than max_parents.")
 
     def spare(self, target: int | None) -> None:
-        """Give a target no child but those that are required, so that it can follow all others."""
-        for v in range(self.count) if target is not None else ():
-            self.allowed[v] &= ~(1 << (target or 0)) | self.required[v]
+        """Give a target no child that could be its parent, so that it can follow those."""
+        if target is not None:
+            for v in range(self.count):
+                if self.allowed[target] >> v & 1:
+                    self.allowed[v] &= ~(1 << target) | self.required[v]
 
     def oriented(self, pdag: Pdag) -> Pdag:
         """Direct the edges that can go only one way. Its nodes are the variables' numbers."""

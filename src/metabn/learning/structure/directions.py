@@ -1,7 +1,10 @@
-"""Which arcs of a learned graph could as well point the other way."""
+"""What a learned graph leaves open: arcs that could as well turn round, and arcs it lacks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from graphlib import TopologicalSorter
 from math import log, sqrt
+
+import numpy as np
 
 from metabn.graph.equivalence import Pdag, apply_meek_rules, cpdag
 from metabn.graph.links import reach
@@ -39,6 +42,22 @@ def undecided(
     stated = rules.oriented(Pdag(clear, edges=arcs))
     below = {v: reach(pdag.children, [v]) if is_free else () for v in clear}
     return [arc for (a, b), arc in arcs.items() if b in stated.neighbours[a] and b not in below[a]]
+
+
+def short_of_parents(
+    masks: Sequence[int], scores: Scores, rules: Constraints, most: int
+) -> Iterator[int]:
+    """Those that have the `most` parents allowed, and would clearly gain from one more."""
+    below = [1 << v for v in range(rules.count)]  # each one's descendants, and itself
+    parents = {v: members(mask & rules.ordinary) for v, mask in enumerate(masks)}
+    for v in reversed(list(TopologicalSorter(parents).static_order())):
+        for u in members(masks[v] & rules.ordinary):
+            below[u] |= below[v]
+    for v, mask in enumerate(masks):
+        if (mask & rules.ordinary).bit_count() >= most:
+            others = list(members(rules.allowed[v] & rules.ordinary & ~mask & ~below[v]))
+            if np.any(scores.with_each(v, mask, others) > scores.of(v, mask) + _CLEAR):
+                yield v
 
 
 def _could_turn(

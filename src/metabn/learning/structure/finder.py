@@ -13,7 +13,7 @@ from metabn.learning.parameters.hurdles import with_hurdles
 from metabn.learning.parameters.templates import template
 from metabn.learning.sites.candidates import Grouper, blank_of
 from metabn.learning.structure.constraints import Constraints, Knowledge
-from metabn.learning.structure.directions import undecided
+from metabn.learning.structure.directions import short_of_parents, undecided
 from metabn.learning.structure.orderings import search_orderings
 from metabn.learning.structure.scores import Scores, members
 from metabn.learning.structure.widening.families import MOST_ROWS, widened
@@ -47,6 +47,7 @@ class Found(NamedTuple):
     undecided: list[tuple[str, str]]
     score: float
     whole: Rows[str]  # the rows, with their gaps filled
+    short: tuple[str, ...] = ()  # the variables that a limit left short of parents
 
 
 class Finder:
@@ -145,9 +146,10 @@ class Finder:
         stated = Constraints(names, strategy.knowledge, len(variables) - len(names))
         is_free = target is None and hub is None
         judge = Scores(variables, columns, "bic") if scores.bayesian else scores
-        return Found(
-            parents, blank, undecided(parents, masks, judge, stated, is_free), score, whole
-        )
+        most = 0 if strategy.method in ("chow-liu", "tan") else rules.most
+        short = tuple([names[v] for v in short_of_parents(masks, judge, rules, most)])
+        open_arcs = undecided(parents, masks, judge, stated, is_free)
+        return Found(parents, blank, open_arcs, score, whole, short)
 
 
 def _groupings(

@@ -32,6 +32,7 @@ class Space(NamedTuple):
     slots: NDArray[np.int8]  # the reverse: by variable and candidate, its bit or -1
     lengths: Ints  # of each list of candidates
     required: Ints
+    tiers: Ints  # from 1, or 0 for none
     hints: Ints  # the best parents so far, which greedy growing may not find again
     most: int  # parents
     keys: Ints  # for each variable: as a member of a set, as a child, and as a chooser
@@ -144,6 +145,12 @@ def _shift(slots: NDArray[np.int8], state: Ints, stale: Ints, start: int, end: i
 
 
 @kernel
+def _may_not_pass(space: Space, v: int, u: int) -> bool:
+    """Tiers keep their order, so no path leads back through a variable that is in none."""
+    return bool(0 < space.tiers[v] != space.tiers[u] > 0)
+
+
+@kernel
 def _best_place(data: Packed, space: Space, mixed: Mixed, state: Ints, start: int) -> int:
     """For the variable at `start`, which stays there unless it gains."""
     v, best, found, values = state[ORDER, start], TIE, start, space.values
@@ -152,6 +159,8 @@ def _best_place(data: Packed, space: Space, mixed: Mixed, state: Ints, start: in
         allowed, others = state[BEFORE, v], 0.0
         for place in range(start + step, -1 if step < 0 else state.shape[1], step):
             u = state[ORDER, place]
+            if _may_not_pass(space, v, u):
+                break
             mine, theirs = np.int64(slots[v, u]), np.int64(slots[u, v])
             if mine >= 0:
                 if space.required[v] >> mine & 1:
@@ -195,6 +204,9 @@ def _turn(space: Space, state: Ints, stale: Ints, v: int, chance: float) -> int:
     moving, count = np.empty(end - start + 1, np.int64), 1
     moving[0] = end
     for place in range(end - 1, start - 1, -1):
+        for j in range(count):
+            if _may_not_pass(space, order[moving[j]], order[place]):
+                return v
         for j in range(count):
             child = order[moving[j]]
             if place == start and _has(space, space.required, child, order[start]):

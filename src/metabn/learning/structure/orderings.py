@@ -8,7 +8,7 @@ restart turns a few arcs along a path and repairs the rest, and is undone if it 
 from ctypes import CFUNCTYPE, c_double, c_int64
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
-from math import inf
+from math import comb, inf
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from metabn.progress import Progress
 
 _FIRST_CANDIDATES, _MORE_CANDIDATES = 4, 3
 _MOST_TURNS = 6  # of arcs, in one restart
+_MOST_PAIRS = 1500  # of unrelated parents, up to which each is tried
 _AT_ONCE = 100  # restarts, between which Ctrl-C is noticed
 _FEW_ROWS = 4000, 10_000  # a quarter of the rows, at least and at most, is searched first
 _CALLBACK = CFUNCTYPE(c_double, c_int64, c_int64)
@@ -51,6 +52,7 @@ def search_orderings(scores: Scores, rules: Constraints, restarts: int, seed: in
         search.rescore(scores)
         search.run(restarts, search.state[PARENTS].copy())
     search.try_pairs()
+    search.try_all_pairs()
     return search.parents
 
 
@@ -64,6 +66,7 @@ class _Search:
             np.full((count, everything), -1, np.int8),
             np.zeros(count, np.int64),
             np.zeros(count, np.int64),
+            np.array([(1 + tier) * (rules.tiered >> v & 1) for v, tier in enumerate(rules.tiers)]),
             np.zeros(count, np.int64),
             rules.most,
             rng.integers(1, 1 << 63, (everything, 3)),
@@ -146,11 +149,7 @@ class _Search:
 
         What gives them away is a weak dependence for which the graph has no path.
         """
-        parents, offered = self.parents, []
-        above = [1 << u for u in range(len(self.space.keys))]  # each one's ancestors, and itself
-        for v in self.state[ORDER].tolist():
-            for u in members(parents[v]):
-                above[v] |= above[u]
+        above, offered = self._ancestries(), []
         for v in range(self.rules.count):
             apart = np.array([not each & above[v] for each in above])
             for u in self._gaining(v, 0, apart)[:_MORE_CANDIDATES]:
@@ -162,6 +161,43 @@ class _Search:
             self.settle(True, late)
         if offered:
             self.run(0, None)
+
+    def try_all_pairs(self) -> None:
+        """Where they tell nothing at all apart, only trying each pair of categories finds them."""
+        rules, scores, above = self.rules, self.scores, self._ancestries()
+        tables = np.array([size > 1 for size in scores.sizes])
+        tables &= [not any(rules.tiers) or bool(rules.tiered >> u & 1) for u in range(len(tables))]
+        tried = 0
+        for v in np.flatnonzero(tables[: rules.count]).tolist():
+            parents = self._set(v, int(self.state[PARENTS, v]))
+            apart = tables & self._allowed[v] & [not each & above[v] for each in above]
+            if (tried := tried + comb(int(apart.sum()), 2)) > _MOST_PAIRS:
+                return
+            if not scores.is_table(v, parents) or parents.bit_count() + 2 > rules.most:
+                continue
+            for u in np.flatnonzero(apart).tolist():
+                apart[u] = False
+                others = np.flatnonzero(apart)
+                found = scores.with_each(v, parents | 1 << u, others)
+                if np.any(found > scores.of(v, parents) + TIE):
+                    self._adopt(v, u, int(others[found.argmax()]))
+                    above = self._ancestries()
+                    break
+
+    def _adopt(self, v: int, *more: int) -> None:
+        if self.space.lengths[v] + len(more) <= MOST_CANDIDATES:
+            for u in more:
+                self._offer(u, v)
+                self.state[PARENTS, v] |= 1 << int(self.space.slots[v, u])
+            self.run(0, None)
+
+    def _ancestries(self) -> list[int]:
+        """Each variable's ancestors, and itself."""
+        above, parents = [1 << u for u in range(len(self.space.keys))], self.parents
+        for v in self.state[ORDER].tolist():
+            for u in members(parents[v]):
+                above[v] |= above[u]
+        return above
 
     def _gaining(self, v: int, parents: int, among: Column) -> list[int]:
         """Those that would gain as one more parent, the best first."""

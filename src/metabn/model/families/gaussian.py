@@ -162,6 +162,9 @@ class Gaussian(Weighted):
         found = Design(self.predictor, prior).arguments(coefficients * sd)
         return Gaussian(mean + found.pop("intercept"), spread * sd, scale=self.scale, **found)
 
+    def _moved(self, coefficients: Floats, prior: Prior) -> Gaussian:
+        return self.with_coefficients(coefficients, prior, self.variance(prior) ** 0.5)
+
     def quadratic(self, statistics: Statistics, prior: Prior) -> Quadratic:
         return least_squares.quadratic(statistics[0], self.variance(prior))
 

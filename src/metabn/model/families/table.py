@@ -227,7 +227,8 @@ class Table(Distribution):
             imagined = imagined / np.maximum(
                 imagined.sum(axis=-1, keepdims=True) / _MOST_IMAGINED, 1
             )
-            counted = (seen + imagined).round(6) if self.parents else True
+            shown = seen.any(axis=-1, keepdims=True)  # of any other row, nothing is known
+            counted = (seen + imagined * shown).round(6) if self.parents else True
         cases = (seen + imagined).sum(axis=-1)
         return self.with_experience(
             Experience(read_only(cases) if cases.ndim else float(cases), counted=counted)

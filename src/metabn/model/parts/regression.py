@@ -19,6 +19,7 @@ lazy from metabn.model.parts.design import Design
 lazy from metabn.model.parts.shrinkage import Belief, Layout, Quadratic, centred
 
 _BORROWED = (0.01, 30.0)  # the most precision that a level and a weight take from other candidates
+_SCARCE = 4  # rows for each coefficient
 _LONGEST_MOVE = 8.0  # of a standardised weight; far from the top, Newton's step can be vast
 
 
@@ -72,6 +73,33 @@ class Weighted(Distribution):
         move *= prior.step / max(1, np.abs(move).max() / _LONGEST_MOVE)
         return self.with_coefficients(at + move, prior)
 
+    def keeping(self, before: Self, statistics: Statistics) -> tuple[Distribution, list[str]]:
+        """A parent's state that no row had stays as far from its other states as it was."""
+        plain, names, level = Prior("", 0.0, {}, 1), [], 0
+        counts = self.quadratic(statistics, plain).curvature.diagonal()
+        new, old = self.coefficients(plain), before.coefficients(plain)
+        for each in self.predictors:
+            end = level + 1 + len(each.slopes)
+            for parent, listed in each.listed.items():
+                at = slice(end, end := end + len(listed))
+                # The states that are not listed come first, as one whose weight is 0.
+                rest = [s for s in each.variables[parent].states if s not in listed]
+                has_rest = counts[level] - counts[at].sum() > 1e-9 * counts[level]
+                seen = np.append(has_rest, counts[at] > 0)
+                states = zip([rest, *[[s] for s in listed]], seen, strict=True)
+                unseen = [f"{parent}={s}" for some, is_seen in states for s in some if not is_seen]
+                if unseen and seen.any():
+                    now, then = np.append(0, new[at]), np.append(0, old[at])
+                    now = np.where(seen, now, then + (now - then)[seen].mean())
+                    new[level], new[at] = new[level] + now[0], now[1:] - now[0]
+                    names += [f"weight of {state}" for state in unseen]
+            level += each.width
+        return self._moved(new, plain) if names else self, list(dict.fromkeys(names))
+
+    def _moved(self, coefficients: Floats, prior: Prior) -> Distribution:
+        """With any numbers that are not coefficients as they are."""
+        return self.with_coefficients(coefficients, prior)
+
     def log_prior(self, prior: Prior) -> float:
         centre, ridge = self.belief(prior)
         gaps = self.coefficients(prior) - centre
@@ -98,6 +126,9 @@ class Weighted(Distribution):
             # It leans on its like, whose centre is itself unsure.
             ridge = np.diag(np.minimum(ridge.diagonal(), self.layout(prior).gaps(*_BORROWED)))
         precision = self.quadratic(statistics, prior).curvature + ridge
+        if prior.belief and not prior.past:
+            gaps = self.coefficients(prior) - prior.belief.centre
+            precision = _unshrunk(precision, ridge, gaps, rows)
         names = [prior.name, *self.parents]
         units = frozendict({name: prior.scales[name] for name in names if name in prior.scales})
         cases = float(rows + (prior.past.cases if prior.past else 0))
@@ -143,6 +174,17 @@ class Weighted(Distribution):
             return prior.belief[:2]
         ridge = np.concatenate([design.ridge for design in self.designs(prior)])
         return np.zeros(len(ridge)), np.diag(ridge)
+
+
+def _unshrunk(precision: Floats, ridge: Floats, gaps: Floats, rows: float) -> Floats:
+    """Shrinking hides a small group that stands out, so it counts only where rows are scarce.
+
+    Elsewhere, the distance by which it moved the coefficients is one more doubt about them.
+    """
+    ridge = ridge * (1 - np.clip(_SCARCE * len(ridge) / max(rows, 1), 0.01, 1) ** 2)
+    precision, pull = precision - ridge, ridge @ gaps
+    size = pull @ np.linalg.solve(definite(precision), pull)
+    return np.asarray(precision - np.outer(pull, pull) / (1 + size * (1 + 1e-6)))
 
 
 class Regression(Weighted):

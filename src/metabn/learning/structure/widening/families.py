@@ -64,8 +64,8 @@ def widened(
         each.name: found.get(v) or weigher.chosen(each, weigher.at(clear[v]))
         for v, each in enumerate(variables[: rules.count])
     }
-    for v in roomy:
-        if not variables[v].states and v != last:
+    for v in roomy if not all(each.states for each in variables) else ():
+        if v != last and len(variables[v].states) <= _MANY_STATES:
             families[variables[v].name] = _with_bends(weigher, v, families, last)
     return families
 

@@ -115,6 +115,15 @@ def test_a_state_that_comes_at_both_ends_of_a_number_is_found():
     assert found == pytest.approx([0.963, 0.047, 0.963], abs=0.04)
 
 
+def test_slopes_that_cancel_between_groups_are_found():
+    rng = np.random.default_rng(0)
+    dose, sign = rng.normal(size=2000), rng.choice([-1, 1], 2000)
+    rows = pd.DataFrame({"Dose": dose, "Group": np.where(sign > 0, "up", "down")})
+    net = mb.learn(rows.assign(Gain=2 * sign * dose + rng.normal(size=2000)))
+    assert net.query("Gain", {"Dose": 1, "Group": "up"}).mean == pytest.approx(2, abs=0.15)
+    assert len(net.report.undecided) == 2
+
+
 def confounded(size=3000):
     rng = np.random.default_rng(0)
     z = rng.normal(size=size)

@@ -20,6 +20,9 @@ from metabn.model.parts.picking import row_of
 _FEW_CELLS = 300  # up to which a table serves, however few the rows
 _LEAST_BEND = 0.2  # of what lines leave unexplained; a curve costs exact answers
 _LEAST_FOR_STATE = 0.03  # the same, of whether a variable is in one state
+_LEAST_CROSSING = 0.1  # the same, for slopes that differ between groups
+_MOST_CROSSED = 5000  # numbers times states
+_MOST_ROWS = 3000  # in which those are sought
 LEAST_GAIN = 0.04  # nats a row, below which groups are not worth their own lines
 
 
@@ -56,28 +59,51 @@ def curved(
         return []
     if child.states:
         return [each for each in others if _comes_at_both_ends(child, each, rows)]
-    rows, lines = rows[:: 1 + rows.size // 3000], []
-    for each in parents:
-        scores = scores_of(each, rows)
-        lines += [scores == k for k in range(1, len(each.states))] if each.states else [scores]
-    if len(lines) > min(200, rows.size / 5):
-        return []
-    design = _standardised([*lines, *[scores_of(each, rows) for each in (child, *others)]])
-    straight, own = design[: len(lines)], design[len(lines)]
-    both = _standardised([own, *np.minimum(np.abs(design[len(lines) + 1 :]), 3)])
-    both -= (
-        np.linalg.solve(straight @ straight.T + 1e-6 * np.eye(len(lines)), straight @ both.T).T
-        @ straight
-    )
+    rows = rows[:: 1 + rows.size // _MOST_ROWS]
+    own, *numbers = _standardised([scores_of(each, rows) for each in (child, *others)])
+    both = _left_by(parents, rows, _standardised([own, *np.minimum(np.abs(numbers), 3)]))
     shares = np.square(both[1:] @ both[0]) / (
         np.square(both[1:]).sum(axis=1) * (both[0] @ both[0]) + 1e-9
     )
     return list(compress(others, shares > _LEAST_BEND + 20 / rows.size))
 
 
+def crossing(
+    child: Variable, parents: Sequence[Variable], others: Sequence[Variable], rows: Rows[str]
+) -> list[Variable]:
+    """Those of `others` that it takes to see a number's slopes differ between some groups."""
+    numbers = [each for each in (*parents, *others) if not each.states]
+    groups = [each for each in (*parents, *others) if 1 < len(each.states) <= MOST_GROUPS]
+    states = [(each, k) for each in groups for k in range(len(each.states))]
+    if child.states or rows.size < 100 or not 0 < len(numbers) * len(states) <= _MOST_CROSSED:
+        return []
+    rows = rows[:: 1 + rows.size // _MOST_ROWS]
+    own, *scores = _standardised([scores_of(each, rows) for each in (child, *numbers)])
+    left = _standardised([*_left_by(parents, rows, own[None])])
+    members = _standardised([rows.columns[each.name] == k for each, k in states])
+    shares = np.square(np.clip(scores * left, -6, 6) @ members.T / rows.size)
+    number, state = np.unravel_index(shares.argmax(), shares.shape)
+    pair = [numbers[number], states[state][0]]
+    is_clear = shares.max() > _LEAST_CROSSING + 20 / rows.size
+    return [each for each in pair if is_clear and each in others]
+
+
+def _left_by(parents: Sequence[Variable], rows: Rows[str], columns: Floats) -> Floats:
+    """What straight lines in the parents leave of centred columns; nothing, if they are many."""
+    lines = []
+    for each in parents:
+        scores = scores_of(each, rows)
+        lines += [scores == k for k in range(1, len(each.states))] if each.states else [scores]
+    if not 0 < len(lines) <= min(200, rows.size / 5):
+        return columns * (not lines)
+    design = _standardised(lines)
+    moments = design @ design.T + 1e-6 * np.eye(len(lines))
+    return np.asarray(columns - np.linalg.solve(moments, design @ columns.T).T @ design)
+
+
 def _comes_at_both_ends(child: Variable, number: Variable, rows: Rows[str]) -> bool:
     """Or only in the middle, whether some state does. A logit bends for a state at one end."""
-    rows = rows[:: 1 + rows.size // 3000]
+    rows = rows[:: 1 + rows.size // _MOST_ROWS]
     scores, codes = _standardised([scores_of(number, rows)])[0], rows.columns[child.name]
     counts = np.bincount(codes)
     line, bend = (

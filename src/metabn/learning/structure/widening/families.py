@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metabn.graph.dag import Dag
-from metabn.learning.parameters.choosing import curved
+from metabn.learning.parameters.choosing import crossing, curved
 from metabn.learning.parameters.templates import template, weighted
 from metabn.learning.structure.scores import members
 from metabn.learning.structure.widening.screening import Screen
@@ -73,7 +73,7 @@ def widened(
 def _with_bends(
     weigher: Weigher, v: int, families: Mapping[str, Distribution], last: int | None
 ) -> Distribution:
-    """A cause that acts in a U has no straight line by which the search could have seen it."""
+    """The search sees no straight line in a cause that acts in a U, or in slopes that cancel."""
     child, rules = weigher.variables[v], weigher.rules
     own = families[child.name]
     parents = weigher.named(own.parents)
@@ -81,17 +81,15 @@ def _with_bends(
         return own
     allowed = [u for u in members(rules.allowed[v] & rules.ordinary) if u != last]
     others = [each for each in weigher.at(allowed) if each not in parents]
-    if bent := curved(
-        weigher.plain[child.name],
-        weigher.as_plain(parents),
-        weigher.as_plain(others),
-        weigher.scored,
-    ):
-        graph = Dag([(p, name) for name, each in families.items() for p in each.parents], families)
-        below = graph.descendants(child.name)
-        more = weigher.named([each.name for each in bent if each.name not in below])
-        if more:
-            return weigher.chosen(child, [*parents, *more][: rules.most])
+    plain = weigher.plain[child.name], weigher.as_plain(parents), weigher.as_plain(others)
+    for find in (curved, crossing):
+        if found := find(*plain, weigher.scored):
+            arcs = [(p, name) for name, each in families.items() for p in each.parents]
+            below = Dag(arcs, families).descendants(child.name)
+            if more := weigher.named([each.name for each in found if each.name not in below]):
+                family = weigher.chosen(child, [*parents, *more][: rules.most])
+                if find is curved or family.selectors:
+                    return family
     return own
 
 

@@ -264,3 +264,20 @@ def test_a_direction_is_not_settled_by_which_table_is_smaller(seed):
     report = mb.learn(pd.DataFrame(columns)).report
     assert ("Cause", "Effect") in report.arcs or ("Effect", "Cause") in report.undecided
     assert {("A", "Both"), ("B", "Both")} <= set(report.arcs) - set(report.undecided)
+
+
+def test_do_over_time_needs_settled_directions(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"Z": rng.normal(size=1000)})
+    rows["A"] = rows["Z"] + rng.normal(size=1000)
+    rows["Walk"] = rng.normal(size=1000).cumsum()
+    mb.save(mb.learn(rows, lags=1), path := tmp_path / "series.toml")
+    net = mb.load(path)
+    for each in (net, mb.fit(net, rows), mb.Draft(net).network):
+        with pytest.raises(mb.NotIdentified):
+            each.forecast(rows, "A", 1, do={"Z": 2})
+    with pytest.raises(mb.NotIdentified):
+        net.unroll(2).query("A[1]", do={"Z[1]": 2})
+    assert len(net.as_causal().forecast(rows, "A", 1, do={"Z": 2})) == 1
+    settled = mb.learn(rows, lags=1, tiers=["Z", "A"])
+    assert settled.forecast(rows, "A", 1, do={"Z": 2})["mean"].item() == pytest.approx(2, abs=0.2)

@@ -16,6 +16,7 @@ from metabn.inference.methods import PRECISION
 from metabn.model import Likelihood, as_states
 from metabn.model.evidence import typed_amount
 from metabn.network import Network
+lazy from metabn.dynamic.network import DynamicNetwork
 
 
 class Scenario(str):
@@ -118,6 +119,10 @@ def ordinary(network: object, options: Namespace) -> Network:
             f"{options.model} is a network over time. Use `metabn filter`, `smooth` or `forecast`, "
             "or make an ordinary one with `metabn unroll`."
         )
+    return trusted(network, options)
+
+
+def trusted[Model: (Network, DynamicNetwork)](network: Model, options: Namespace) -> Model:
     return network.as_causal() if getattr(options, "causal", False) else network
 
 

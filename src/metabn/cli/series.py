@@ -36,6 +36,7 @@ def declare(parser: ArgumentParser) -> None:
     declare_times(parser)
     add = parser.add_argument
     add("--do", action="append", default=[], metavar="X=STATE", help="by force; X[3] is one step")
+    arguments.declare_causal(parser)
     add("--method", choices=["auto", "exact", "particles"], default="auto")
     add("--samples", type=arguments.count, metavar="N", help="particles, if it is not exact")
     arguments.declare_seed(parser)
@@ -49,7 +50,7 @@ def open_model(options: Namespace) -> DynamicNetwork:
     network: DynamicNetwork = arguments.open_any(options)
     if isinstance(network, Network):
         raise ModelError(f"{options.model} is not a network over time. Try `metabn predict`.")
-    return network
+    return arguments.trusted(network, options)
 
 
 def open_rows(options: Namespace) -> DataTable:

@@ -10,6 +10,7 @@ lazy import pandas as pd
 
 from metabn.errors import ModelError, TooLarge
 from metabn.graph.dag import Dag
+from metabn.graph.origin import Origin
 from metabn.inference.contraction.budget import default_memory, read_memory
 from metabn.inference.methods import PRECISION, how_from, whole
 from metabn.model import Distribution, Findings, Label, as_names
@@ -106,7 +107,17 @@ class DynamicNetwork(Displayed, Mapping[str, Distribution]):
     @property
     def graph(self) -> Dag:
         """Of one later step, with a node such as "Rain[t-1]" for each earlier parent."""
-        return Dag([(parent, name) for name, each in self.items() for parent in each.parents], self)
+        return self.process.graph
+
+    @property
+    def origin(self) -> Origin:
+        """For the packages above this one: what its data left open about causes."""
+        return self.process.origin
+
+    @origin.setter
+    def origin(self, origin: Origin) -> None:
+        self.process = copy(self.process)
+        self.process.origin = origin.within(self.graph) if origin.leaves_doubt else Origin()
 
     @property
     def free_parameters(self) -> int:
@@ -139,6 +150,13 @@ class DynamicNetwork(Displayed, Mapping[str, Distribution]):
         """
         return self._copy(memory=read_memory(memory))
 
+    def as_causal(self) -> Self:
+        """A copy whose arcs are taken as causes, even where its data could not tell.
+
+        >>> net = mb.example("weather").as_causal()
+        """
+        return self._copy(origin=Origin())
+
     def unroll(self, steps: int) -> Network:
         """An ordinary network of this many `steps`, with names such as "Rain[0]".
 
@@ -162,7 +180,14 @@ class DynamicNetwork(Displayed, Mapping[str, Distribution]):
                     )
                     if distributions.setdefault(f"{name}[{step}]", own) is not own:
                         raise ModelError(f"There is already a variable '{name}[{step}]'.")
-        return Network(distributions, title=self.title, note=self.note).with_memory(self.memory)
+        network = Network(distributions, title=self.title, note=self.note)
+        if (origin := self.origin).leaves_doubt:
+            arcs = origin.undecided or ()
+            network.origin = Origin(
+                tuple([(f"{a}[{t}]", f"{b}[{t}]") for t in range(count) for a, b in arcs]),
+                short=tuple([f"{name}[{t}]" for t in range(count) for name in origin.short]),
+            ).within(network.graph)
+        return network.with_memory(self.memory)
 
     def filter(self, rows: Data, target: str, **options: Any) -> Frame:
         """For each of the `rows`: the `target`'s chances, or its mean and sd, given those so far.
@@ -298,8 +323,10 @@ class DynamicNetwork(Displayed, Mapping[str, Distribution]):
 
     def with_process(self, process: Process) -> Self:
         """For the packages above this one: a copy around another process."""
-        return self._copy(process=process, report=None)
+        return self._copy(process=process, origin=self.origin, report=None)
 
     def _copy(self, **changes: object) -> Self:
-        vars(other := copy(self)).update(changes)
+        other = copy(self)
+        for name, value in changes.items():
+            setattr(other, name, value)
         return other

@@ -80,6 +80,8 @@ def forced(
         settings.setdefault(variable.name, []).append(
             (_value(variable, value), rows & (np.arange(series.size) >= series.first))
         )
+    if process.origin.leaves_doubt:  # over time, any variable may bear on the answer
+        process.origin.check(process.graph, settings, process.names, ())
     steps, start, once = process.parts()
     for name, own in settings.items():
         variable, codes, column = (

@@ -139,6 +139,7 @@ class Contents:
                 once={name: each[0] for name, each in own.items() if entries[name].once},
                 **about,
             )
+            network.origin = self.origin
             if layered and (self.scenarios or levels[1:]):
                 raise ModelError("A model over time has no scenarios or levels.")
         else:

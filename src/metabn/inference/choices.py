@@ -20,7 +20,8 @@ def require_choices(model: Model, variables: Iterable[int], evidence: Evidence) 
             options = listing(f"{each.name} ({listing(each.states, 6)})" for each in needed)
             raise OpenDecision(
                 f"The answer depends on what is decided for {options}. Give one choice for each "
-                "as a finding, or find the best with `solve` (metabn decide)."
+                "as a finding, or find the best with `solve` (metabn decide) without any finding "
+                "that follows from it."
             )
 
 

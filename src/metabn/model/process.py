@@ -9,7 +9,9 @@ import numpy as np
 lazy from numpy.random import Generator
 
 from metabn.errors import Error, ModelError, TooLarge, UnknownName, listing, suggestion
+from metabn.graph.dag import Dag
 from metabn.graph.links import reach
+from metabn.graph.origin import Origin
 from metabn.model.columns import Column
 from metabn.model.distribution import Distribution
 from metabn.model.factor import Floats
@@ -62,6 +64,8 @@ class Turn(NamedTuple):
 class Process:
     """`stages[j]` holds at step j, and the last one from then on. The first has `once` too."""
 
+    origin = Origin()  # what its data left open about causes within a step
+
     def __init__(
         self, steps: Mapping[Any, Distribution], start: Starts, once: Mapping[Any, Distribution]
     ) -> None:
@@ -99,6 +103,11 @@ class Process:
         self.start = {
             n: [stage[n] for stage in self.stages[: len(each)]] for n, each in firsts.items()
         }
+
+    @property
+    def graph(self) -> Dag:
+        every = {name: self.stages[0 if name in self.once else -1][name] for name in self.names}
+        return Dag([(p, name) for name, each in every.items() for p in each.parents], every)
 
     def variable(self, name: object) -> Variable:
         if (found := self.variables.get(str(name))) is None:

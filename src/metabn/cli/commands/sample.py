@@ -33,7 +33,7 @@ def run(options: Namespace) -> None:
     if not isinstance(network := arguments.open_any(options), Network):
         if options.given:
             raise EvidenceError("A series is drawn without findings. For those, unroll it.")
-        forced = series.read_do(network, options.do)
+        network, forced = arguments.trusted(network, options), series.read_do(network, options.do)
         frame = network.sample(options.samples, units=options.units, do=forced, seed=options.seed)
         with TableWriter(options.output) as writer:
             return writer.write(open_table(frame).whole())

@@ -109,6 +109,8 @@ def _over_time(network: DynamicNetwork) -> Document:
         document["once"] = {
             name: _variable(name, each, network.labels) for name, each in once.items()
         }
+    if origin := origin_spec(network.origin):
+        document["origin"] = origin
     if network.original:
         document["original"] = original_spec(network.original)
     return document
@@ -230,7 +232,8 @@ def from_document(document: Any) -> Any:
             )
     if isinstance(network, Network):
         network.recall = typed(document, "recall", bool, True)
-        network.origin = origin_of(typed(document, "origin", dict, {})).within(network.graph)
+    origin = origin_of(typed(document, "origin", dict, {}))
+    network.origin = origin.within(network.graph) if isinstance(network, Network) else origin
     network.original = original_of(typed(document, "original", dict, {}))
     return network
 

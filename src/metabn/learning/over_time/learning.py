@@ -139,6 +139,7 @@ class Lags:
             report.history, report.converged = network.report.history, network.report.converged
         else:
             network = DynamicNetwork(steps, start=start, once=upper)
+        network.origin = static.origin._replace(hidden=(), rows="")
         report.differences = {n: each for n, each in report.differences.items() if n in steps}
         report.strengths = {n: each for n, each in report.strengths.items() if n in steps}
         report.shared, network.report = [name for name in report.shared if name in steps], report

@@ -1,6 +1,7 @@
 import json
 from itertools import combinations, permutations
 from math import lgamma, log
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -281,3 +282,8 @@ def test_do_over_time_needs_settled_directions(tmp_path):
     assert len(net.as_causal().forecast(rows, "A", 1, do={"Z": 2})) == 1
     settled = mb.learn(rows, lags=1, tiers=["Z", "A"])
     assert settled.forecast(rows, "A", 1, do={"Z": 2})["mean"].item() == pytest.approx(2, abs=0.2)
+
+
+def test_a_saved_origin_over_time_still_opens():
+    net = mb.load(Path(__file__).parents[1] / "formats/saved/version-2-origin-over-time.toml")
+    assert (net.origin.undecided, net.origin.short) == ((("Load", "Heat"),), ("Heat",))

@@ -60,7 +60,8 @@ def around_chances(chances: Floats, variances: Floats, level: float) -> tuple[Fl
     low, high = (betaincinv(a, b, tail)[places] for tail in ((1 - level) / 2, (1 + level) / 2))
     low, high = np.where(mirrored, 1 - high, low), np.where(mirrored, 1 - low, high)
     # With next to no cases a Beta is two spikes, and the lesser would fall outside any interval.
-    low, high = np.where(cases < 0.01, 0, low), np.where(cases < 0.01, 1, high)
+    is_open = (cases < 0.01) & (rarer > 0)  # the variance of a certainty is only rounding
+    low, high = np.where(is_open, 0, low), np.where(is_open, 1, high)
     return np.fmin(low, chances), np.fmax(high, chances)
 
 

@@ -13,6 +13,7 @@ import metabn as mb
 from benchmarks import coverage
 from metabn.inference.doubts import spread
 from metabn.model import Prior
+from metabn.results.intervals import around_chances
 from randomness import binary, random_network, random_question, rngs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*integrated")
@@ -187,6 +188,12 @@ def test_shrinking_does_not_hide_a_small_group_of_numbers():
         low, high = net.query("Y", {"G": True}, interval=0.9).interval()
         held.append(low <= 13 <= high)
     assert np.mean(held) > 0.8
+
+
+def test_a_certainty_has_no_range_although_rounding_gives_it_a_variance():
+    chances = np.array([0.0, 1.0])
+    low, high = around_chances(chances, np.array([1e-300, 1e-33]), 0.9)
+    assert low.tolist() == high.tolist() == [0, 1]
 
 
 def test_experts_state_cases_in_any_family():
